@@ -1,0 +1,1 @@
+"""Measure whether a coding-agent skill works every time, whether it helps, and why not."""

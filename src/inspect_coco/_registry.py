@@ -1,0 +1,1 @@
+"""Inspect imports this through the entry point, which registers our extensions."""

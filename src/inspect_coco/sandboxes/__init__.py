@@ -1,0 +1,1 @@
+"""Sandboxes: our two Inspect providers, and the choice between them and others."""
