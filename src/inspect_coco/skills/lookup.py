@@ -1,0 +1,95 @@
+"""Resolve a suite's `skill` key."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from inspect_coco.errors import BadInput, Problem, did_you_mean
+from inspect_coco.skills import layout
+from inspect_coco.skills.bundle import Bundle, load_bundle, load_skill, plugin_bundle, skill_bundle
+from inspect_coco.skills.document import read_document
+from inspect_coco.skills.layout import ENTRY_FILE, Plugin
+
+
+def find_skill(reference: str, start: Path) -> Bundle:
+    """Load what `reference` names, seen from the suite's folder `start`.
+
+    A skill in a plugin brings the whole plugin, whose shared files and routers it may need.
+    """
+    path = locate(reference, start)
+    if not layout.is_entry(path):
+        return load_bundle(path)
+    plugin = layout.plugin_of(path)
+    return plugin_bundle(plugin, path) if plugin else skill_bundle(path)
+
+
+def locate(reference: str, start: Path) -> Path:
+    """A skill's entry file, or the folder of a plugin or of several skills."""
+    source = start / "suite.yaml"
+    if not reference.strip() or "\0" in reference:
+        raise BadInput(Problem(source, "must be a skill's name or path", "skill"))
+    start = layout.real(start)
+    path = start / os.path.expanduser(reference.replace("\\", "/"))
+    if layout.is_entry(file := layout.real(path.parent) / path.name):
+        return file
+    folder = layout.real(path)
+    if layout.is_entry(folder / ENTRY_FILE):
+        return folder / ENTRY_FILE
+    is_path = reference in (".", "..") or "/" in reference or "\\" in reference
+    # A bare word is a name first: a task may well be called after the skill it tests.
+    if is_path and os.path.exists(folder):
+        return folder
+
+    known: set[str] = set()
+    for entries, plugin in _scopes(start):
+        names = {entry: _names(entry, plugin) for entry in entries}
+        for rank in range(4):
+            if matches := [entry for entry in entries if names[entry][rank] == reference]:
+                return _only(matches, reference, source)
+        if plugin and plugin.name == reference:
+            return plugin.root
+        known.update(name for group in names.values() for name in group if name)
+    if is_path:
+        hint = did_you_mean(path.name, known)
+        cause = f"the path {reference!r} does not exist, seen from the suite's folder{hint}"
+    else:
+        hint = did_you_mean(reference, known) or "; give its path from the suite's folder"
+        cause = f"no skill in the enclosing plugin or project is named {reference!r}{hint}"
+    raise BadInput(Problem(source, cause, "skill"))
+
+
+def _scopes(start: Path) -> Iterator[tuple[list[Path], Plugin | None]]:
+    """Groups of skills, the nearest first. Only a project is searched to its full depth."""
+    for folder in layout.enclosing_folders(start):
+        if plugin := layout.read_plugin(folder):
+            yield list(plugin.entries), plugin
+        if layout.is_entry(folder / ENTRY_FILE):
+            yield [folder / ENTRY_FILE], None
+        homes = [folder / home for home in layout.SKILL_HOMES]
+        yield layout.find_entries(*homes), None
+        if layout.is_project(folder):
+            yield layout.find_entries(folder), None
+        elif folder == start or os.path.isdir(folder / "evals"):
+            yield layout.find_entries(*folder.glob(f"*/{ENTRY_FILE}"), *folder.glob("*.md")), None
+
+
+def _names(entry: Path, plugin: Plugin | None) -> tuple[str, str, str, str]:
+    """What a skill answers to, the strongest claim first."""
+    on_disk = layout.own_name(entry)
+    try:
+        name = read_document(entry).name
+    except BadInput:
+        name = ""  # Reported when this skill is loaded; it must not hide the others.
+    if not plugin:
+        return name, "", on_disk, ""
+    return name, plugin.aliases.get(entry, ""), on_disk, f"{plugin.name}:{name or on_disk}"
+
+
+def _only(matches: list[Path], reference: str, source: Path) -> Path:
+    if len(matches) > 1 and len({load_skill(entry).files.digest for entry in matches}) > 1:
+        paths = ", ".join(os.path.relpath(entry, layout.real(source.parent)) for entry in matches)
+        cause = f"several skills are named {reference!r}; give one of these paths: {paths}"
+        raise BadInput(Problem(source, cause, "skill"))
+    return matches[0]
