@@ -1,0 +1,1 @@
+"""Pure statistics on counts and outcome sequences. Import from the modules themselves."""
