@@ -9,7 +9,8 @@ CocoError
 from __future__ import annotations
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -50,6 +51,15 @@ class EpochError(CocoError):
         super().__init__(message)
         self.code = code
         self.transient = transient
+
+
+@contextmanager
+def collect(problems: list[Problem]) -> Iterator[None]:
+    """Note bad input and carry on, so that one report can hold every problem."""
+    try:
+        yield
+    except BadInput as error:
+        problems.extend(error.problems)
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:
