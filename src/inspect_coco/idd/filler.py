@@ -1,0 +1,128 @@
+"""Recognise text that says nothing: placeholders, keyword lists and vague phrases."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from inspect_coco.idd import words
+from inspect_coco.idd.tokens import BLANK, COLON, MARKS, NUMBER, SPECIFICS, STOP, Token
+
+_MARKERS = words.word_set("todo to-do tbd tbc tba fixme placeholder changeme")
+# "Remove every TODO comment" and "a todo list" are about to-dos, and are not ones.
+_BEFORE_REAL_TODO = words.word_set("a the any all no every each of new word simple remaining")
+_AFTER_REAL_TODO = words.word_set(
+    "app comment comments item items list lists marker markers note notes or and text"
+)
+_PROMPT = re.compile(
+    r"lorem ipsum|to be (?:determined|defined|written|decided|filled)|goes here|coming soon"
+    r"|^(?:describe|insert|add|write|put|list|state|enter|your) (?:\S+ ){0,8}here(?: \.)?$"
+    r"|^fill (?:this |me )?in(?: later| here)?(?: \.)?$|^replace (?:this|me)(?: text)?(?: with| \.|$)"
+    r"|^(?:describe|state|list|specify|define) (?:the|your|any) (?:\S+ )?"
+    r"(?:goal|outcome|requirements|constraints|criteria|end state|expected \S+)(?: \.)?$"
+)
+
+# One letter per word, so that grammar can be checked with a pattern. Later sets win.
+_TAGS = {
+    word: tag
+    for tag, members in (
+        ("v", words.VERBS),
+        ("s", words.INFLECTED),
+        ("g", words.GENERIC),
+        ("k", words.META),
+        ("n", words.LIMITERS),
+        ("m", words.MODALS),
+        ("p", words.GLUE),
+        ("d", words.DETERMINERS - {"that"}),
+        ("!", {"not"}),
+        ("a", SPECIFICS),
+        (",", MARKS),
+    )
+    for word in members
+}
+# Neighbours that English does not have: "must should", "never only", "exists contains".
+_CLASH = re.compile(r"(?=m,?[ms]|m[kga,]|m!,|n,?[nm]|!,?m|k,?k,?k|vvv|ss|[ns],?!|mp!|s,?m[vn]v)")
+_UNGLUED_RUN = re.compile(r"[^dp]{6,}")
+
+_HOW = "Say what a test would observe, with a name or a number."
+_VAGUE = {
+    r"(?:as|if|where|when) (?:needed|necessary|appropriate|required)|as you see fit|whatever"
+    r"|makes? sense|you think|up to you|(?:use )?your (?:best )?judge?ment": (
+        "Make the decision yourself, and state the rule."
+    ),
+    r"etc|and so (?:on|forth)|and the like|various|several|a few|a couple|a bit|some(?= \w+s\b)": (
+        "List every item, or give the number."
+    ),
+    r"something|somewhere|somehow|stuff|things|break anything|the usual": "Name it.",
+    r"maybe|perhaps|probably|possibly|ideally|hopefully|try to|if possible|(?<!what )kind of(?= \w+ \.)"
+    r"|not sure|i think|i guess|seems?": "Say whether it is required, or leave it out.",
+    r"properly|correctly|appropriate(?:ly)?|gracefully|as expected|(?:it|everything) (?:\w+ )?works?"
+    r"|suitable|sensible|reasonabl[ey]|relevant|adequate|acceptable|edge cases"
+    r"|(?:be|is|are) correct|right (?:way|thing|values?|results?)": (
+        "Say what the right result is: give an input and its output."
+    ),
+    r"better|good|great|nice(?:r|ly)?|(?:be|is|it|and) clean|cleaner|elegant|robust|scalable"
+    r"|maintainable|(?<!be )readable|user-friendly|intuitive|easy|easier|professional|polished"
+    r"|best practices?|high[ -]quality|production[ -]ready|useful|helpful|meaningful|insights?"
+    r"|thorough(?:ly)?|comprehensive|decent|happy with|more \w+(?:ble|ern|ure)": _HOW,
+}
+# These are exact once the sentence gives a figure: "faster than 2 seconds".
+_VAGUE_WITHOUT_FIGURE = {
+    r"fast(?:er)?|quick(?:ly|er)?|slow|efficient(?:ly)?|performant|too (?:\w+)|speed (?:\w+ )?up": (
+        "Give the limit as a number."
+    ),
+    r"improve[ds]?|optimi[sz]ed?|enhance|moderni[sz]e|polish|streamline|(?:clean|tidy) (?:\w+ )?up"
+    r"|sort (?:it|this|things) out|look (?:at|into)|take a look|deal with|work on|take care": (
+        "Say what is different afterwards, and how to measure it."
+    ),
+}
+_ADVICE = [*_VAGUE.values(), *_VAGUE_WITHOUT_FIGURE.values()]
+_VAGUE_PHRASE = re.compile(
+    rf"(?<!\S)(?:{'|'.join(f'({pattern})' for pattern in _VAGUE | _VAGUE_WITHOUT_FIGURE)})(?!\S)"
+)
+
+
+def marker_at(tokens: Sequence[Token]) -> int | None:
+    """The position of a TODO or the like that the author left to fill in."""
+    for index, token in enumerate(tokens):
+        if token.kind in _MARKERS or token.text.startswith(("todo(", "[todo", "<todo", "[tbd")):
+            last = tokens[index - 1].kind if index else STOP
+            following = tokens[index + 1].kind if index + 1 < len(tokens) else STOP
+            about_todos = last in _BEFORE_REAL_TODO or (index and following in _AFTER_REAL_TODO)
+            if following == COLON or not about_todos:
+                return index
+    return None
+
+
+def is_placeholder(kinds: Sequence[str]) -> bool:
+    """A prompt to the author, or a sentence whose only specifics are blanks such as `<path>`."""
+    if BLANK in kinds and SPECIFICS.isdisjoint(kinds):
+        return True
+    return _PROMPT.search(" ".join(kinds)) is not None
+
+
+def is_keyword_list(kinds: Sequence[str]) -> bool:
+    """Instruction words side by side, without the grammar that would make them a sentence."""
+    tags = "".join(_TAGS.get(kind, "w") for kind in kinds)
+    if len(_CLASH.findall(tags)) > tags.count("d"):
+        return True
+    for run in _UNGLUED_RUN.findall(tags):
+        signals = sum(map(run.count, "mnk"))
+        if signals >= 4 or (signals >= 2 and run == tags and len(run.replace(",", "")) >= 9):
+            return True
+    return False
+
+
+def vague_phrases(tokens: Sequence[Token]) -> list[tuple[int, str, str]]:
+    """The line, the phrase and advice, for each vague phrase outside code and quotes."""
+    kinds = [token.kind for token in tokens]
+    shape = " ".join(kinds)
+    found = []
+    position = offset = 0
+    for match in _VAGUE_PHRASE.finditer(shape):
+        position += shape.count(" ", offset, match.start())
+        offset = match.start()
+        group = (match.lastindex or 1) - 1
+        if group < len(_VAGUE) or NUMBER not in kinds[max(position - 12, 0) : position + 16]:
+            found.append((tokens[position].line, match[0], _ADVICE[group]))
+    return found

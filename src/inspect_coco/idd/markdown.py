@@ -1,0 +1,127 @@
+"""Split Markdown into prose and code, and drop headings however they are written."""
+
+from __future__ import annotations
+
+import re
+import textwrap
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING
+
+from inspect_coco.idd import words
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+
+MAX_CHARACTERS = 100_000
+MAX_LINES = 5_000
+
+_TYPOGRAPHY = str.maketrans(
+    {"’": "'", "‘": "'", "“": '"', "”": '"', "„": '"', "\xa0": " ", "\ufeff": "", "\u200b": ""}
+)
+_HIDDEN = re.compile(r"(?<!`)<!--.*?(?:-->|\Z)|\A---\n(?=[\w-]+:).*?\n---$", re.S | re.M)
+_HTML_HEADING = re.compile(r"<h[1-6]>[^<\n]*</h[1-6]>")
+_HTML_TAG = re.compile(r"</?(?:b|br|details|div|em|i|li|ol|p|strong|summary|ul) ?/?>")
+_CHECKBOX = re.compile(r"\[[ x]\] |[•◦▪] ?")
+_LABEL = re.compile(r"[\W\d_]{0,12}([a-z][a-z &/'-]{0,40}?)[*_=\]#> ]{0,8}(?::[*_]{0,3}| [-–—] |$)")
+_EMPHASISED_LINE = re.compile(r"(\*\*|__)[a-z &/-]{1,40}:?\1:?|#{1,6}[a-z ]{1,40}")
+_LABEL_NOUNS = words.META | words.word_set(
+    "output outputs result results input inputs test tests checks what why how"
+)
+_LABEL_WORDS = _LABEL_NOUNS | words.word_set(
+    "and of out the your when to check format have must hold non-functional technical final key"
+)
+
+
+@dataclass(frozen=True)
+class Block:
+    """A paragraph, list item, table row or code block, in lower case."""
+
+    line: int
+    text: str
+    is_code: bool = False
+    is_item: bool = False
+    is_quote: bool = False
+
+
+@dataclass(frozen=True)
+class Document:
+    blocks: tuple[Block, ...]
+    headings: tuple[tuple[int, str], ...]
+    cut_at_line: int | None
+
+
+def parse(text: str) -> Document:
+    # Twice the limit, because CRLF is one character once the line ends are made alike.
+    head = text[: 2 * MAX_CHARACTERS + 2].replace("\r\n", "\n").replace("\r", "\n")
+    lines = head[:MAX_CHARACTERS].split("\n")[:MAX_LINES]
+    source = "\n".join(lines)
+    cut_at_line = len(lines) if head[len(source) :].strip() else None
+    source = textwrap.dedent(source.translate(_TYPOGRAPHY).casefold())
+    source = _HIDDEN.sub(lambda match: "\n" * match[0].count("\n"), source)
+
+    blocks: list[Block] = []
+    headings: list[tuple[int, str]] = []
+    inside = {"heading": 0, "list_item": 0, "blockquote": 0}
+    for token in _parser().parse(source):
+        kind = token.type.rpartition("_")[0]
+        line = token.map[0] + 1 if token.map else 0
+        if kind in inside:
+            inside[kind] += token.nesting
+        elif token.type in ("fence", "code_block"):
+            blocks.append(Block(line, token.content, is_code=True))
+        elif token.type == "inline":
+            rows = token.content.split("\n")
+            if inside["heading"]:
+                rows[-1] = _heading_content(rows[-1], line, headings)
+            item, quote = inside["list_item"] > 0, inside["blockquote"] > 0
+            blocks += [
+                Block(start, prose, is_item=item or prose.startswith("|"), is_quote=quote)
+                for start, prose in _passages(rows, line, headings)
+            ]
+    return Document(tuple(blocks), tuple(headings), cut_at_line)
+
+
+@cache
+def _parser() -> MarkdownIt:
+    from markdown_it import MarkdownIt
+
+    # Blocks only: `tokens` reads the inline marks, and must see `<name>` and `__init__` as typed.
+    return MarkdownIt("commonmark", {"html": False}).disable(["inline", "reference"])
+
+
+def _heading_content(title: str, line: int, headings: list[tuple[int, str]]) -> str:
+    """A heading says nothing, unless it is `Goal: ...` or a sentence that ends in a full stop."""
+    if _label(title) or (title.endswith(".") and title.count(" ") > 3):
+        return title
+    headings.append((line, title))
+    return ""
+
+
+def _label(row: str) -> re.Match[str] | None:
+    match = _LABEL.match(row)
+    names = set(re.split("[ &/]+", match[1].strip())) if match else set()
+    return match if names & _LABEL_NOUNS and names <= _LABEL_WORDS else None
+
+
+def _passages(
+    rows: list[str], first: int, headings: list[tuple[int, str]]
+) -> list[tuple[int, str]]:
+    """Runs of lines that read on. A label, a table row or a typed bullet starts a new one."""
+    passages: list[tuple[int, list[str]]] = []
+    reads_on = False
+    for line, raw in enumerate(rows, first):
+        row = _HTML_TAG.sub(" ", _HTML_HEADING.sub("", raw)).strip()
+        if bullet := _CHECKBOX.match(row):
+            row, reads_on = row[bullet.end() :], False
+        label = _label(row) or _EMPHASISED_LINE.fullmatch(row)
+        # "results" or "tests" alone may be the end of a wrapped sentence.
+        if label and not (reads_on and row.endswith(".")):
+            headings.append((line, label[0]))
+            row, reads_on = row[label.end() :].strip(), False
+        if row and reads_on and not row.startswith("|"):
+            passages[-1][1].append(row)
+        elif row:
+            passages.append((line, [row]))
+        reads_on = bool(row) and not row.startswith("|")
+    return [(line, "\n".join(parts)) for line, parts in passages]
