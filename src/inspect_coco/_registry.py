@@ -1,1 +1,3 @@
 """Inspect imports this through the entry point, which registers our extensions."""
+
+import inspect_coco.sandboxes.bwrap.provider  # noqa: F401

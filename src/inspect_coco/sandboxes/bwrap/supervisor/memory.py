@@ -1,0 +1,40 @@
+"""The memory cap where no cgroup can be had.
+
+Limits on address space would break Node, Bun, Go and Java, which reserve far more than they use.
+So the supervisor looks at what is really in use, and kills as the kernel would.
+"""
+
+from __future__ import annotations
+
+import os
+import signal
+from contextlib import suppress
+
+INTERVAL = 0.2
+
+
+def enforce(limit: int) -> None:
+    """Kill the largest process if all of them together hold more than `limit` bytes."""
+    pids = [name for name in os.listdir("/proc") if name.isdigit() and name != "1"]
+    sizes = {pid: _bytes(pid, "status", (b"RssAnon:", b"RssShmem:")) for pid in pids}
+    if sum(sizes.values()) <= limit:
+        return
+    # The quick figure counts a page once for every fork that shares it. The slow one is exact.
+    shares = (b"Pss_Anon:", b"Pss_Shmem:")
+    if sum(_bytes(pid, "smaps_rollup", shares) or sizes[pid] for pid in pids) <= limit:
+        return
+    with suppress(OSError):
+        # The number is the sandbox's, so it means nothing to our own kill().
+        process = os.open(f"/proc/{max(pids, key=sizes.__getitem__)}", os.O_RDONLY)
+        try:
+            signal.pidfd_send_signal(process, signal.SIGKILL)
+        finally:
+            os.close(process)
+
+
+def _bytes(pid: str, name: str, keys: tuple[bytes, ...]) -> int:
+    try:
+        with open(f"/proc/{pid}/{name}", "rb") as file:
+            return sum(int(line.split()[1]) << 10 for line in file if line.startswith(keys))
+    except OSError:
+        return 0
