@@ -29,6 +29,8 @@ class LoginKind(StrEnum):
     BROWSER = "external browser"
 
 
+# Logins whose credential is a token that the user already has.
+READY_MADE = (LoginKind.PAT, LoginKind.OAUTH_TOKEN)
 _AUTHENTICATORS = {
     "programmatic_access_token": LoginKind.PAT,
     "oauth": LoginKind.OAUTH_TOKEN,
@@ -36,6 +38,14 @@ _AUTHENTICATORS = {
     "snowflake_jwt": LoginKind.KEY_PAIR,
     "externalbrowser": LoginKind.BROWSER,
 }
+OAUTH_CLIENT = "LOCAL_APPLICATION"
+_OAUTH_CLIENT_KEYS = (
+    "oauth_client_id",
+    "oauth_client_secret",
+    "oauth_authorization_url",
+    "oauth_token_request_url",
+    "oauth_scope",
+)
 _KEY_FILE_KEYS = ("private_key_file", "private_key_path")
 _KEY_TEXT_KEYS = ("private_key_raw", "private_key")
 # Snowflake issues PATs as JSON web tokens or in its own "ver:" form. No one picks such a password.
@@ -101,12 +111,19 @@ def resolve_connection(name: str | None) -> Connection:
     if login is LoginKind.KEY_PAIR:
         credential = _private_key(entry)
         passphrase = os.environ.get("PRIVATE_KEY_PASSPHRASE") or _first(entry, PASSPHRASE_KEYS)
-    elif login in (LoginKind.PAT, LoginKind.OAUTH_TOKEN):
+    elif login in READY_MADE:
         credential = _token(entry, login)
+    elif login is LoginKind.LOCAL_OAUTH:
+        _refuse_other_oauth_clients(entry)
     if login in (LoginKind.KEY_PAIR, LoginKind.BROWSER) and "user" not in settings:
         raise _missing(entry, "user", f"is missing, and the {login} login needs it")
     connection = Connection(entry.name, login, entry.source, settings, credential, passphrase)
-    connection.read_credential()
+    secret = connection.read_credential()
+    if login in READY_MADE and not re.fullmatch("[!-~]+", secret):
+        cause = "must be the token alone, with no spaces, line breaks or special characters"
+        if isinstance(credential, Path):
+            raise BadInput(Problem(credential, cause))
+        raise entry.bad("token", cause)
     return connection
 
 
@@ -160,6 +177,15 @@ def _login_kind(entry: Entry) -> LoginKind:
         f"which is not supported{did_you_mean(written, _AUTHENTICATORS) or '.'} "
         f"Use one of: {', '.join(_AUTHENTICATORS)}."
     )
+
+
+def _refuse_other_oauth_clients(entry: Entry) -> None:
+    for key in _OAUTH_CLIENT_KEYS:
+        if entry.values.get(key, OAUTH_CLIENT) != OAUTH_CLIENT:
+            raise NotReady(
+                f"Snowflake connection {entry.name!r} in {entry.source} sets {key}, but only "
+                "Snowflake's own local OAuth is supported. Remove it, or use a PAT."
+            )
 
 
 def _token(entry: Entry, login: LoginKind) -> str | Path:
