@@ -57,16 +57,17 @@ class Chances:
 def difference(
     before: Counts, after: Counts, intervals: tuple[Interval, Interval] | None = None
 ) -> Difference:
-    """One task: Newcombe's interval and Fisher's test.
+    """One task: Fisher's test, and Newcombe's interval widened to hold the adjusted Wald one.
 
     `intervals` replaces the two rates' Wilson intervals, for runs that stopped early.
     """
     old, new = intervals or (_wilson(before), _wilson(after))
     estimate = after.rate - before.rate
-    interval = Interval(
-        max(-1.0, estimate - math.hypot(after.rate - new.low, old.high - before.rate)),
-        min(1.0, estimate + math.hypot(new.high - after.rate, before.rate - old.low)),
-    )
+    low = estimate - math.hypot(after.rate - new.low, old.high - before.rate)
+    high = estimate + math.hypot(new.high - after.rate, before.rate - old.low)
+    # With few epochs, Newcombe's interval alone is too short for a difference near -1 or 1.
+    wald = _adjusted_wald([(before, after)], estimate)
+    interval = Interval(max(-1.0, min(low, wald.low)), min(1.0, max(high, wald.high)))
     luck = by_luck(before, after)
     return Difference(estimate, interval, luck.at_most(after.passed), luck.at_least(after.passed))
 
@@ -90,7 +91,7 @@ def suite_difference(pairs: Sequence[Pair]) -> Difference:
         least += task.least + int(kept[0])
         chances = chances[kept[0] : kept[-1] + 1]
     luck, passed = Chances(least, chances), sum(after.passed for _, after in pairs)
-    interval = _suite_interval(pairs, estimate)
+    interval = _adjusted_wald(pairs, estimate)
     return Difference(estimate, interval, luck.at_most(passed), luck.at_least(passed))
 
 
@@ -136,7 +137,7 @@ def _wilson(counts: Counts) -> Interval:
     return interval
 
 
-def _suite_interval(pairs: Sequence[Pair], estimate: float) -> Interval:
+def _adjusted_wald(pairs: Sequence[Pair], estimate: float) -> Interval:
     """A Wald interval with two passes and two failures spread over the whole suite.
 
     They keep it from shrinking to a point when every task always passes or always fails.

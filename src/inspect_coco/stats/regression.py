@@ -110,7 +110,8 @@ def _side(outcomes: Outcomes, rule: StoppingRule | None) -> _Side | None:
     wilson = rate_interval(counts.passed, counts.total)
     if wilson is None:
         return None
-    first = scored[: rule.fewest_runs] if rule else scored
+    certain = used[: rule.fewest_runs] if rule else used
+    first = [outcome for outcome in certain if outcome is not None] or scored[:1]
     return _Side(counts, Counts(sum(first), len(first)), decision.interval if decision else wilson)
 
 

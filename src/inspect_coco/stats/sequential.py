@@ -57,7 +57,7 @@ class _Progress(NamedTuple):
     used: int = 0
     scored: int = 0
     passed: int = 0
-    errors_skipped: Verdict | None = None
+    errors_passed: Verdict | None = None
     errors_failed: Verdict | None = None
 
 
@@ -92,7 +92,9 @@ class StoppingRule:
     def decide(self, outcomes: Sequence[Outcome]) -> Decision:
         """Read the outcomes up to the first stop, or the first that is pending.
 
-        Errors are left out of the counts, but `reliable` must hold with them counted as failures.
+        Errors are left out of the rate, and a verdict must hold whatever they would have been:
+        `reliable` with them as failures, `unreliable` with them as passes. So retrying them on
+        a resume is no second chance at a wrong call.
         """
         progress = self._replay(outcomes)
         verdict = self._verdict(progress)
@@ -150,7 +152,7 @@ class StoppingRule:
             used,
             scored,
             passed,
-            before.errors_skipped or self._stop_at(passed, scored),
+            before.errors_passed or self._stop_at(passed + used - scored, used),
             before.errors_failed or self._stop_at(passed, used),
         )
 
@@ -162,11 +164,11 @@ class StoppingRule:
         return "undecided" if passed in self._futile[total] else None
 
     def _verdict(self, progress: _Progress) -> Verdict | None:
-        if progress.errors_skipped == "unreliable":
+        if progress.errors_passed == "unreliable":
             return "unreliable"
         if progress.errors_failed == "reliable":
             return "reliable"
-        if progress.used == self.cap or (progress.errors_skipped and progress.errors_failed):
+        if progress.used == self.cap or (progress.errors_passed and progress.errors_failed):
             return "undecided"
         return None
 
