@@ -1,6 +1,7 @@
 """What the Docker tests share: when to skip, which image to use, and a sandbox to work in."""
 
 import os
+import shutil
 import subprocess
 from contextlib import asynccontextmanager
 from functools import cache
@@ -17,12 +18,27 @@ def _missing():
     return docker.missing()
 
 
+@cache
+def _has_compose():
+    command = ["docker", "compose", "version"]
+    return shutil.which("docker") and not subprocess.run(command, capture_output=True).returncode
+
+
+def _skip(reason):
+    if os.environ.get("CI") == "true":
+        pytest.fail(f"Docker tests may not be skipped in CI: {reason}")
+    pytest.skip(reason)
+
+
 def require_engine():
     """Skips the calling test when there is no engine, or fails it in CI."""
     if reason := _missing():
-        if os.environ.get("CI") == "true":
-            pytest.fail(f"Docker tests may not be skipped in CI: {reason}")
-        pytest.skip(reason)
+        _skip(reason)
+
+
+def require_compose():
+    if not _has_compose():
+        _skip("Docker Compose is not installed")
 
 
 @cache

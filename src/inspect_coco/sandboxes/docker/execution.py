@@ -25,7 +25,7 @@ _SCRIPT_BYTES = 1 << 18
 # The mark comes on stdin, where no other process sees it, and only once we know the shell's
 # process group: a command that has started can always be killed. The command's standard error is
 # kept apart from the shell's own, which would add "Killed". A later process that we may not look
-# into could hold the outputs too.
+# into could hold the outputs too, unless it is a zombie or another exec (its parent is 0).
 _SUPERVISOR = r"""
 printf '%s %s\n' "$0" $$
 read -r coco_mark || exit
@@ -37,7 +37,8 @@ set -- $?
 printf '%s%03d' "$coco_mark" "$1"
 printf '%s%03d' "$coco_mark" "$1" >&9
 for p in /proc/[0-9]*; do
-  [ "$p" = /proc/$$ ] && continue
+  read -r line <"$p/stat" || continue
+  case $line in "$$ "* | *") Z "* | *") "?" 0 "*) continue ;; esac
   [ "${p#/proc/}" -gt $$ ] && [ ! -e "$p/root" ] && [ -e "$p" ] && kill -STOP $$
   for f in "$p"/fd/*; do
     if [ "$f" -ef /proc/$$/fd/1 ] || [ "$f" -ef /proc/$$/fd/9 ]; then kill -STOP $$; fi
