@@ -139,6 +139,8 @@ def _settings(entry: Entry) -> dict[str, Any]:
     account = settings["account"]
     if not _HOST_NAME.fullmatch(account) or ".snowflakecomputing." in account.lower():
         raise entry.bad("account", "must be an identifier such as myorg-myaccount, not an address")
+    if "server_url" in settings:
+        raise entry.bad("server_url", "is not read by every client; use host, port and protocol")
     region = settings.pop("region", None)
     settings.setdefault("host", _default_host(account, region, settings))
     if not _HOST_NAME.fullmatch(settings["host"]):

@@ -6,15 +6,19 @@ import os
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 from urllib.request import getproxies
 
-from inspect_coco.errors import NotReady
+from inspect_coco.errors import BadInput, CocoError, NotReady, Problem
 from inspect_coco.snowflake.connections import Connection, LoginKind
 from inspect_coco.snowflake.host import BROWSER_SECONDS, Say, open_browser
 from inspect_coco.text import printable
 
+if TYPE_CHECKING:
+    from snowflake.connector import Error
+
 WAIT_SECONDS = 30
+_CONNECTOR_ERRORS = range(250_000, 300_000)
 
 _FIXES = {
     LoginKind.PAT: "Check that the PAT is this user's, has not expired and allows the role, and "
@@ -103,17 +107,18 @@ class Session:
         with suppress(snowflake.connector.Error):
             self._client.close()
 
-    def _explain(self, error: Exception) -> NotReady:
-        from snowflake.connector import errors
-
+    def _explain(self, error: Error) -> CocoError:
         reason = str(error)
         for secret in self._secrets:
             reason = reason.replace(secret, "[secret]")
-        if isinstance(error, errors.OperationalError) or not isinstance(
-            error, errors.DatabaseError
-        ):
-            return unreachable(self._connection, reason)
-        return Refused(self._connection, reason)
+        # The connector raises one class for a refusal and for a dead network. Only the server's
+        # own error number, or the connector's words for a rejected login, tell them apart.
+        number = error.errno or 0
+        if "Login error" in reason or (number >= 1000 and number not in _CONNECTOR_ERRORS):
+            return Refused(self._connection, reason)
+        if "Invalid argument" in reason:
+            return BadInput(Problem(self._connection.source, reason, self._connection.name))
+        return unreachable(self._connection, reason)
 
 
 def stored_name(written: str) -> str:
