@@ -20,36 +20,65 @@ _OBSERVE = words.any_of(words.OBSERVATIONS)
 _OBSERVES = words.any_of(frozenset(map(words.third_person, words.OBSERVATIONS)))
 _MODAL = r"(?:must|should|shall|(?:has|have|needs?|ought|is|are|required) to)"
 _CLAUSE = r"(?:^|(?:[,;:]|and|but|please|so|then) )"
+_IMPERATIVE = rf"(?:{_CLAUSE}|{_MODAL} )"
+_UPPER_BOUND = (
+    r"(?:at most|under|below|within|up to|(?:more|less|fewer|smaller|longer|larger) than"
+    r"|max|maximum(?: of)?|exceeds?) NUMBER"
+)
+_SHORT_RULE_WORDS = 12
 _GAP = r"(?:\S+ ){0,8}"
 
 _asks = _phrases(
     rf"(?:{_CLAUSE}|(?:you|to) ){_ACTION}|(?:i|we) (?:want|need|would like)|your (?:task|job|goal)"
+    # Any verb at all: "zip the folder".
+    rf"|^(?!{words.any_of(words.GLUE | words.LIMITERS)} )[a-z]+ (?:the|an?|all|every|each|up|PATH)"
+)
+_narrates = _phrases(r"(?:i|we|it|they) (?:was|were|had|did|[a-z]{2,}[^e]ed)")
+_speaks_of_test = _phrases(
+    r"tests?|checks?|pytest|pass(?:es)?|exits?|success|done|prints?|returns?"
+)
+# What an agent does to its surroundings, in any form of the verb.
+_TOUCH = (
+    r"(?:modif|chang|touch|edit|alter|delet|remov|drop|overwrit|rewrit|writ|creat|install|add|us"
+    r"|depend|download|access|renam|mov|push|commit|exceed|affect|hard-?cod|import|rel|break|leav)"
+    r"(?:e|es|s|ed|ped|ing|ten|y|ies|ied|ying)?"
 )
 _forbids = _phrases(
-    rf"{_CLAUSE}(?:do not|never|avoid|no|nothing|refrain)|(?:must|should|shall|may) (?:not|never)"
-    r"|you (?:can|are|will) not|not (?:to|allowed|permitted)|forbidden|prohibited|disallowed"
-    r"|off[ -]limits|out of scope|must avoid|under no"
+    rf"{_CLAUSE}(?:do not|never|avoid|refrain)|(?:must|shall|may) (?:not|never|avoid)"
+    rf"|should (?:not|never) (?:\S+ )?{_TOUCH}|you (?:can|are|will|should) not|under no"
+    r"|(?:^|[,;] )(?:no(?! longer| matter| error| warning| exception)|nothing) \S+"
+    r"|(?:sure|careful) not to|not (?:allowed|permitted)(?= to| [.,;]|$)|forbidden|prohibited"
+    r"|disallowed|off[ -]limits|out of scope|not in scope|hands off"
 )
 _bounds = _phrases(
-    rf"(?:{_CLAUSE}|{_MODAL} |may |can )(?:only|just) \S+|{_ACTION} (?:\S+ )?(?:only|just)"
-    r"|only(?= [.,;]|$)|the only|only (?:the|in|inside|within|under|PATH|NAME)|solely|exclusively"
-    r"|without (?:\S+ing|any|a|the|external|extra|network|internet|sudo|root)"
-    r"|(?:with|has|gets?|needs?|uses?|makes?|adds?|requires?|leaves?) no|nothing (?:else|outside|but)"
-    r"|unchanged|untouched|unmodified|intact|as (?:it is|they are|is)|read-only|offline|idempotent"
-    rf"|(?:{_CLAUSE}|{_MODAL} )(?:keep|leave|preserve|retain|stay|remain|stick|limit|restrict)"
+    rf"(?:^|{_MODAL} |may |you can )(?:only|just) \S+|{_IMPERATIVE}{_ACTION} (?:\S+ )?(?:only|just)"
+    rf"|{_IMPERATIVE}only {_ACTION}|only(?= [.,;]|$)|using only|nothing (?:else|more|outside|but)"
+    r"|without (?:chang|modify|touch|edit|alter|us|add|install|delet|remov|break|dropp)ing"
+    r"|without (?:external|extra|network|internet|sudo|root)"
+    r"|unchanged|untouched|unmodified|intact|as (?:it is|they are|is)(?= [.,;]|$)|as-is"
+    rf"|{_IMPERATIVE}(?:keep|leave|preserve|retain|stay|remain|stick|limit|restrict|confine)"
     r"|(?:stays?|remains?) (?:the same|in|inside|within|under|as)|(?:limited|restricted|confined) to"
-    r"|(?:is|are) (?:not|never) (?:\S+ed|\S+ten|run)|(?:is|are) (?:kept|preserved)"
-    r"|(?:work|works|is|are|be) (?:\S+ )?(?:inside|within)|work in PATH|standard library"
-    r"|backwards?[ -]compatible"
-    r"|(?:at most|under|below|within|up to|(?:more|less|fewer|smaller|longer|larger) than"
-    r"|max|maximum(?: of)?|exceeds?) NUMBER"
+    rf"|{_IMPERATIVE}work (?:\S+ )?(?:in|inside|within|under)"
+    rf"|{_MODAL} {_GAP}{_UPPER_BOUND}"
 )
-_picks_means = _phrases(rf"(?:^|{_MODAL} )(?:use|work|run (?:as|on|in)|target)")
+# In a long sentence these mostly describe how things are; in a short rule they set a limit.
+_bounds_if_short = _phrases(
+    rf"(?:not|never|no|nothing|only) (?:\S+ ){{0,2}}{_TOUCH}|{_TOUCH} (?:no|nothing|only)"
+    rf"|solely|exclusively|read-only|offline|idempotent|{_UPPER_BOUND}|(?:gets?|needs?|makes?) no"
+    r"|(?:is|are) (?:kept|preserved)|only (?:in|inside|within|under|the)|standard library|stdlib"
+    r"|(?:inside|within) (?:the|PATH|NAME)|(?:pure|plain|written in|it in) (?:python|sql|bash|sh)"
+    r"|compatible|single (?:file|query|statement|script|command)"
+)
+_hints_at_limit = _phrases(r"only|without|no|nothing|never|, not|^(?:python|bash|node) NUMBER")
+_picks_means = _phrases(rf"(?:^|{_MODAL} )(?:use|be written in|run (?:as|on|in)|target)")
 _obliges = _phrases(rf"{_MODAL}|ensure|make sure|expect(?:ed|s)?|instead of|rather than")
 _qualifies = _phrases(
     r"each|every|all|per|when|whenever|if|unless|with|that|which|whose|where|containing|named"
     r"|called|exactly|sorted|ordered|rounded|by|using|at least|ignoring|followed|columns?|keys?"
-    rf"|format|between|{_VALUE} {_GAP}(?:to|into|as|from|in|on|for|at) {_GAP}{_VALUE}"
+    r"|format|between"
+)
+_relates_specifics = _phrases(
+    rf"{_VALUE} {_GAP}(?:to|into|as|from|in|on|for|at|against) {_GAP}{_VALUE}"
 )
 _observes = _phrases(
     rf"{_OBSERVES}|(?:{_MODAL}|will|to|not|and) (?:\S+ )?{_OBSERVE}|containing|printed|returned"
@@ -58,71 +87,95 @@ _observes = _phrases(
     r"(?:checks?|runs?|calls?|reads?|looks?|greps?|imports?|starts?|compares?|queries|expects?)"
     r"|(?:be|is|are) (?:checked|verified|tested|compared|graded|present|there|created|listed|gone)"
     r"|(?:verify|confirm|assert|check) (?:that|it|with|by|the|PATH|NAME)|exit (?:code|status)"
-    r"|expected|gives|lists|reads|reports|answers|results in|ends (?:with|up)"
+    r"|expected|echoes|gives|lists|reads|reports|answers|finds|leaves|results in|ends? (?:with|up)"
+    r"|success (?:means|is)|(?:done|correct|complete|finished) (?:when|if|once)|should (?:get|see)"
     rf"|(?:PATH|NAME|it|file|table|view|output|result|content|contents) (?:{_MODAL} )?(?:now )?"
     rf"(?:has|have|is|are|be) (?:\S+ ){{0,3}}{_VALUE}|with the (?:text|word|line|content|contents)"
 )
 _delivers = _phrases(
-    r"(?:creat|writ|sav|stor|put|produc|generat|output|export|plac|print|install|dump|add|load"
+    r"(?:creat|writ|sav|stor|put|produc|generat|output|export|plac|print|install|dump|emit|load"
     rf"|insert|convert|cop|mov|renam|append|implement|build|deliver)\S* (?:\S+ ){{0,14}}"
     r"(?:PATH|(?:as|to|into|named|called|table|view|function) NAME)"
 )
 _describes_artefact = _phrases(
     r"^(?:(?:a|an|the|NUMBER) (?:\S+ ){0,3})?(?:PATH|(?:table|view|file|named|called) NAME)"
-    r" (?:with|in|at|has|is|of|showing|listing|holding|[,:])"
+    r" (?:with|in|at|has|of|showing|listing|holding|[,:])"
 )
+_gives_value = _phrases("TEXT|NUMBER|EXAMPLE")
 _names_place = _phrases("PATH|NAME")
 
 
 def goal(statement: Statement) -> float:
     """A request, or a description of the end state."""
     shape = statement.shape
-    if (ban := _forbids(shape)) and ban.start() == 0:
+    if _opens_with_ban(shape):
         return 0.0
     if _asks(shape):
         return 0.95 if statement.specifics else 0.9 if statement.topics else 0.8
-    if ban or _bounds(shape):
+    if _forbids(shape) or _bounds(shape) or _narrates(shape):
         return 0.4
-    return 0.85 if statement.specifics else 0.8 if len(statement.topics) > 1 else 0.5
+    return 0.9 if statement.specifics else 0.8 if len(statement.topics) > 1 else 0.5
 
 
 def requirements(statement: Statement) -> float:
     """A property of the result, beyond the bare request."""
     shape = statement.shape
-    if (ban := _forbids(shape)) and ban.start() == 0:
+    if _opens_with_ban(shape):
         return 0.0
     if _obliges(shape):
         return 0.95 if statement.specifics else 0.75
-    if _qualifies(shape):
+    if _narrates(shape):
+        return 0.4
+    if _qualifies(shape) or _relates_specifics(shape):
         return 0.9 if statement.specifics else 0.7
     if _asks(shape):
-        return 0.8 if len(statement.specifics) > 1 and _VALUE_GIVEN(shape) else 0.3
-    return 0.8 if statement.specifics else 0.5
-
-
-_VALUE_GIVEN = _phrases("TEXT|NUMBER|EXAMPLE")
+        return 0.8 if len(statement.specifics) > 1 and _gives_value(shape) else 0.2
+    return 0.85 if statement.specifics else 0.6
 
 
 def constraints(statement: Statement) -> float:
     """A limit on scope or means. Naming the place to work is a weak limit too."""
     shape = statement.shape
     if _forbids(shape) or _bounds(shape):
-        return 1.0 if statement.specifics else 0.95
+        return 0.95 if statement.specifics else 0.9
+    is_short = shape.count(" ") < _SHORT_RULE_WORDS
+    if is_short and _bounds_if_short(shape):
+        return 0.9
     if _picks_means(shape):
-        return 0.8 if statement.specifics else 0.6
-    return 0.0
+        return 0.8 if statement.specifics else 0.7
+    return 0.6 if is_short and _hints_at_limit(shape) else 0.0
 
 
 def output(statement: Statement) -> float:
     """Something that a test could observe."""
     shape = statement.shape
     if _observes(shape):
-        return 0.95 if statement.specifics else 0.6
+        return 0.95 if statement.specifics else 0.7
     if _describes_artefact(shape):
         return 0.9
+    if _opens_with_ban(shape):
+        return 0.0
     if _delivers(shape):
-        return 0.85 if _VALUE_GIVEN(shape) else 0.7
-    return 0.7 if "EXAMPLE" in shape else 0.0
+        return 0.85 if _gives_value(shape) else 0.7
+    # Whatever the verb, a named thing beside its value or its source can be checked.
+    if _names_place(shape) and _gives_value(shape):
+        return 0.8
+    if _relates_specifics(shape) or "TEXT" in shape:
+        return 0.6
+    return 0.2 if _names_place(shape) else 0.0
+
+
+def _opens_with_ban(shape: str) -> bool:
+    ban = _forbids(shape)
+    return ban is not None and ban.start() == 0
+
+
+def asks_only_vaguely(statements: list[Statement]) -> bool:
+    """Whether the specifics are mere background, as in "I have `a.py` and `b.py`. Improve them"."""
+    concrete = [s.shape for s in statements if s.specifics and not s.is_vague]
+    if len(concrete) > 2 or any(_asks(s) or _obliges(s) or _speaks_of_test(s) for s in concrete):
+        return False
+    return any(statement.is_vague for statement in statements)
 
 
 def names_a_place(statement: Statement) -> bool:

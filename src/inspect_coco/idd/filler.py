@@ -6,13 +6,25 @@ import re
 from collections.abc import Sequence
 
 from inspect_coco.idd import words
-from inspect_coco.idd.tokens import BLANK, COLON, MARKS, NUMBER, SPECIFICS, STOP, Token
+from inspect_coco.idd.tokens import (
+    BLANK,
+    COLON,
+    MARKS,
+    NUMBER,
+    SPECIFICS,
+    STOP,
+    Token,
+    has_blank,
+    is_topic,
+)
 
-_MARKERS = words.word_set("todo to-do tbd tbc tba fixme placeholder changeme")
-# "Remove every TODO comment" and "a todo list" are about to-dos, and are not ones.
-_BEFORE_REAL_TODO = words.word_set("a the any all no every each of new word simple remaining")
-_AFTER_REAL_TODO = words.word_set(
-    "app comment comments item items list lists marker markers note notes or and text"
+_TODO = words.word_set("todo to-do fixme placeholder xxx")
+_WRAPPED_TODO = ("todo(", "[todo", "<todo", "[tbd")
+_UNDECIDED = words.word_set("tbd tbc tba")
+# "Todo items are kept in a list" is about to-dos, and is not one.
+_BEFORE_REAL_TODO = words.word_set("a the any all no every each")
+_ABOUT_TODOS = words.word_set(
+    "app comment comments entries item items list lists marker markers notes values and or"
 )
 _PROMPT = re.compile(
     r"lorem ipsum|to be (?:determined|defined|written|decided|filled)|goes here|coming soon"
@@ -50,10 +62,11 @@ _VAGUE = {
     r"|makes? sense|you think|up to you|(?:use )?your (?:best )?judge?ment": (
         "Make the decision yourself, and state the rule."
     ),
-    r"etc|and so (?:on|forth)|and the like|various|several|a few|a couple|a bit|some(?= \w+s\b)": (
+    r"etc|and so (?:on|forth)|and the like|various|several|a few|a couple|a bit|(?<!NUMBER )or NUMBER(?= \.|$)|some(?= \w+s\b)": (
         "List every item, or give the number."
     ),
-    r"something|somewhere|somehow|stuff|things|break anything|the usual": "Name it.",
+    r"something|somewhere|somehow|stuff|things|break anything|the usual|any (?:problems|issues|bugs)"
+    r"|we (?:talked about|discussed)|as discussed": "Name it.",
     r"maybe|perhaps|probably|possibly|ideally|hopefully|try to|if possible|(?<!what )kind of(?= \w+ \.)"
     r"|not sure|i think|i guess|seems?": "Say whether it is required, or leave it out.",
     r"properly|correctly|appropriate(?:ly)?|gracefully|as expected|(?:it|everything) (?:\w+ )?works?"
@@ -84,33 +97,52 @@ _VAGUE_PHRASE = re.compile(
 
 def marker_at(tokens: Sequence[Token]) -> int | None:
     """The position of a TODO or the like that the author left to fill in."""
+    kinds = [STOP, *(token.kind for token in tokens), STOP]
     for index, token in enumerate(tokens):
-        if token.kind in _MARKERS or token.text.startswith(("todo(", "[todo", "<todo", "[tbd")):
-            last = tokens[index - 1].kind if index else STOP
-            following = tokens[index + 1].kind if index + 1 < len(tokens) else STOP
-            about_todos = last in _BEFORE_REAL_TODO or (index and following in _AFTER_REAL_TODO)
-            if following == COLON or not about_todos:
+        last, following = kinds[index], kinds[index + 2]
+        if token.kind in _UNDECIDED or token.text.startswith(_WRAPPED_TODO):
+            return index
+        if token.kind in _TODO and last not in _BEFORE_REAL_TODO:
+            opens = last in (STOP, COLON, "is", "be") and following not in _ABOUT_TODOS
+            if opens or (following == COLON and last not in words.PREPOSITIONS):
                 return index
     return None
 
 
-def is_placeholder(kinds: Sequence[str]) -> bool:
-    """A prompt to the author, or a sentence whose only specifics are blanks such as `<path>`."""
-    if BLANK in kinds and SPECIFICS.isdisjoint(kinds):
-        return True
+def is_placeholder(tokens: Sequence[Token]) -> bool:
+    """A prompt to the author, or a sentence with little in it but blanks such as `<path>`."""
+    kinds = [token.kind for token in tokens]
+    if BLANK in kinds and sum(map(is_topic, kinds)) < 3:
+        return all(has_blank(token) for token in tokens if token.kind in SPECIFICS)
     return _PROMPT.search(" ".join(kinds)) is not None
 
 
 def is_keyword_list(kinds: Sequence[str]) -> bool:
     """Instruction words side by side, without the grammar that would make them a sentence."""
     tags = "".join(_TAGS.get(kind, "w") for kind in kinds)
-    if len(_CLASH.findall(tags)) > tags.count("d"):
+    if 2 * len(_CLASH.findall(tags)) > tags.count("d"):
         return True
+    keywords = sum(map(tags.count, "mnkvs"))
+    if "d" not in tags and keywords > 1 + tags.count("w") + tags.count("p") + 2 * tags.count("a"):
+        return keywords > 2
     for run in _UNGLUED_RUN.findall(tags):
         signals = sum(map(run.count, "mnk"))
         if signals >= 4 or (signals >= 2 and run == tags and len(run.replace(",", "")) >= 9):
             return True
     return False
+
+
+def is_fragment(kinds: Sequence[str]) -> bool:
+    """Instruction words alone, with no article, no specific and no subject of their own."""
+    return not any(
+        is_topic(kind) or kind in SPECIFICS or kind in words.DETERMINERS
+        for kind in kinds
+        if kind not in words.TECHNOLOGIES and kind != "that"
+    )
+
+
+def is_vague(phrase: str) -> bool:
+    return _VAGUE_PHRASE.fullmatch(phrase) is not None
 
 
 def vague_phrases(tokens: Sequence[Token]) -> list[tuple[int, str, str]]:

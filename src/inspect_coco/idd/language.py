@@ -22,6 +22,9 @@ _ENGLISH = (words.VOCABULARY - _SHARED) | words.word_set(
     table library standard-library network access time size user users look take try just more
     less very well now here empty word words key keys third-party performance quality thanks"""
 )
+_KNOWN = _ENGLISH | _SHARED | words.TECHNOLOGIES
+_SHARED_GLUE = _SHARED & (words.GLUE | words.LIMITERS)
+_SHARED_ENDINGS = ("tion", "tions", "ment", "ments", "ance", "ence", "ures")
 _ENGLISH_SPELLING = re.compile(r"(?:[a-z]{3}(?:ing|[^aeiou]ly|ness|[tsrnlz]ed|ful|ity|ous)|ght)$")
 # Short, frequent words of other languages in the Latin alphabet that English does not have.
 _OTHER = words.word_set(
@@ -31,7 +34,8 @@ _OTHER = words.word_set(
     che della gli sono deve uno nel e o os um uma da dos das em na com arquivo ao het een niet dat
     te voor zijn moet bestand met naar och att som inte ska og ikke skal til av af det ett fil med
     nie jest plik się z w oraz je ze za od soubor sa si cu pe nu să az egy nem és hogy ja ei että
-    ve bir bu ile için dosya yang dan untuk dengan tidak ini dari ke ng ang mga ya wa kwa ir ar"""
+    ve bir bu ile için dosya yang dan untuk dengan tidak ini dari ke ng ang mga ya wa kwa ir ar
+    van wat bilan uchun va ed ad fra"""
 )
 
 
@@ -43,8 +47,10 @@ def is_foreign(kinds: Sequence[str]) -> bool:
     if other:
         shared = sum(word in _SHARED for word in plain)
         return other > english + min(english, shared)
-    unknown = sum(word not in _SHARED and word not in words.TECHNOLOGIES for word in plain)
-    return unknown >= 3 and english * 8 < unknown
+    # A language that is not listed shows as words of which hardly any is English.
+    unknown = sum(word not in _KNOWN for word in plain)
+    english_looking = sum(word in _SHARED_GLUE or word.endswith(_SHARED_ENDINGS) for word in plain)
+    return unknown >= 3 and 8 * english + 4 * english_looking < unknown
 
 
 def length(kinds: Sequence[str]) -> int:

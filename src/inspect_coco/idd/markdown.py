@@ -16,6 +16,9 @@ if TYPE_CHECKING:
 MAX_CHARACTERS = 100_000
 MAX_LINES = 5_000
 
+_NARROWEST_MARGIN = 55
+_OPEN_ENDED = (words.GLUE | words.MODALS | {"not"}) - {"it", "them", "else", "out", "up"}
+
 _TYPOGRAPHY = str.maketrans(
     {"’": "'", "‘": "'", "“": '"', "”": '"', "„": '"', "\xa0": " ", "\ufeff": "", "\u200b": ""}
 )
@@ -26,10 +29,10 @@ _CHECKBOX = re.compile(r"\[[ x]\] |[•◦▪] ?")
 _LABEL = re.compile(r"[\W\d_]{0,12}([a-z][a-z &/'-]{0,40}?)[*_=\]#> ]{0,8}(?::[*_]{0,3}| [-–—] |$)")
 _EMPHASISED_LINE = re.compile(r"(\*\*|__)[a-z &/-]{1,40}:?\1:?|#{1,6}[a-z ]{1,40}")
 _LABEL_NOUNS = words.META | words.word_set(
-    "output outputs result results input inputs test tests checks what why how"
+    "output outputs result results input inputs test tests checks what why how must"
 )
 _LABEL_WORDS = _LABEL_NOUNS | words.word_set(
-    "and of out the your when to check format have must hold non-functional technical final key"
+    "and do not of out the your when to check format have hold non-functional technical final key"
 )
 
 
@@ -91,8 +94,8 @@ def _parser() -> MarkdownIt:
 
 
 def _heading_content(title: str, line: int, headings: list[tuple[int, str]]) -> str:
-    """A heading says nothing, unless it is `Goal: ...` or a sentence that ends in a full stop."""
-    if _label(title) or (title.endswith(".") and title.count(" ") > 3):
+    """A heading says nothing, unless it is `Goal: ...` or a whole sentence."""
+    if _label(title) or title.count(" ") >= (4 if title.endswith(".") else 9):
         return title
     headings.append((line, title))
     return ""
@@ -116,12 +119,22 @@ def _passages(
             row, reads_on = row[bullet.end() :], False
         label = _label(row) or _EMPHASISED_LINE.fullmatch(row)
         # "results" or "tests" alone may be the end of a wrapped sentence.
-        if label and not (reads_on and row.endswith(".")):
+        if label and not (reads_on and row.endswith(".") and ":" not in row):
             headings.append((line, label[0]))
             row, reads_on = row[label.end() :].strip(), False
-        if row and reads_on and not row.startswith("|"):
+        if row and reads_on and _is_wrapped(passages[-1][1][-1], row):
             passages[-1][1].append(row)
         elif row:
             passages.append((line, [row]))
-        reads_on = bool(row) and not row.startswith("|")
+        reads_on = bool(row)
     return [(line, "\n".join(parts)) for line, parts in passages]
+
+
+def _is_wrapped(row: str, next_row: str) -> bool:
+    """Whether the line break falls inside running text, and not between two short notes."""
+    if row.startswith("|") or next_row.startswith("|"):
+        return False
+    last, first = row.split()[-1], next_row.split()[0]
+    if len(row) + len(first) >= _NARROWEST_MARGIN or row.count("`") % 2 or row.count('"') % 2:
+        return True
+    return last in _OPEN_ENDED or last.endswith(",") or first in words.PREPOSITIONS

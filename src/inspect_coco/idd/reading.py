@@ -10,6 +10,7 @@ from itertools import groupby
 from inspect_coco.idd import filler, language, words
 from inspect_coco.idd.markdown import Block, Document
 from inspect_coco.idd.tokens import (
+    BLANK,
     COLON,
     MARKS,
     NAME,
@@ -24,6 +25,10 @@ from inspect_coco.idd.tokens import (
 )
 
 EXAMPLE = "EXAMPLE"
+# A number or a tool's name pins less down than a path, a name or literal text, which weigh 1.
+NUMBER_WEIGHT = 0.75
+TOOL_WEIGHT = 0.3
+IMPLIED_NAME_WEIGHT = 0.9
 
 # A line of code or of a terminal session that was pasted without a fence.
 _CODE_LINE = re.compile(
@@ -33,12 +38,24 @@ _CODE_LINE = re.compile(
 _POINTS_TO_EXAMPLE = re.compile(r" :$|\b(?:following|below|follows|example|like this|like so)\b")
 _LEAD_IN = re.compile(r"\b(?:must|should|shall|not|never|avoid)(?: to)? :$")
 # With only general words, a sentence still says something as "the tests pass" or "never edit tests".
+_GENERIC = words.any_of(words.GENERIC)
 _GENERAL_STATEMENT = re.compile(
-    rf"\b(?:the|any|other|all|every|its|your|a|no|(?:not|never) {words.any_of(words.ACTIONS)}) "
-    rf"(?:{words.any_of(words.GENERIC)}|anything|else)\b|\b(?:anything|nothing|everything) else\b"
+    rf"\b(?:the|any|other|all|every|each|its|your|a|an|(?<!so )that|this) (?:\S+ )?{_GENERIC}\b"
+    r"|\b(?:anything|nothing|everything) else\b|\bnot \S+ anything\b"
+    rf"|^(?:do not|never) {words.any_of(words.ACTIONS)} {_GENERIC}(?<=s)(?: \.)?$"
+)
+_TOOL = words.any_of(words.TECHNOLOGIES)
+_TOOL_RULE = re.compile(
+    rf"^(?:(?:no|use|use only|only use|avoid|do not use) {_TOOL}|{_TOOL} (?:only|passes))(?: \.)?$"
+    rf"|\b(?:is|be|are|in|as|with|a|the) (?:valid )?{_TOOL}\b"
+)
+_EMPTY_ANSWER = re.compile(
+    r"(?:not applicable|no (?:response|preference|idea)|nothing (?:special|in particular)"
+    r"|no (?:\S+ )?(?:constraints|requirements|limits|restrictions))(?: \.)?"
 )
 _NAME_IN_CODE = re.compile(r"\w{3,}")
-_SYMBOL = re.compile(r"[=(){}\[\]<>/$*,]|\d")
+_SYNTAX = re.compile(r"\w[(\[]|\S ?= ?\S|^\s*(?:\$|>>>) |[{};]$|\": ")
+_NUMBERED = words.word_set("requirement constraint goal step item criterion rule output")
 
 
 @dataclass
@@ -49,7 +66,7 @@ class Statement:
     specifics: dict[str, float]
     topics: frozenset[str]
     is_vague: bool
-    is_question: bool
+    is_counted: bool = False
 
 
 @dataclass
@@ -57,12 +74,13 @@ class Reading:
     statements: list[Statement] = field(default_factory=list)
     vague: list[tuple[int, str, str]] = field(default_factory=list)
     placeholders: list[tuple[int, str]] = field(default_factory=list)
+    has_todo: bool = False
     keyword_lists: list[int] = field(default_factory=list)
     repeats: list[tuple[int, int]] = field(default_factory=list)
     # Line and length of each sentence in another language, and the length of the English ones.
     foreign: list[tuple[int, int]] = field(default_factory=list)
     english_length: int = 0
-    # Distinct lines of code that the prose introduces or speaks of.
+    # Distinct lines of code that the prose speaks of.
     example_lines: int = 0
 
 
@@ -77,10 +95,12 @@ class _Reader:
     def __init__(self) -> None:
         self.reading = Reading()
         self.first_seen: dict[tuple[str, ...], int] = {}
-        self.code: list[tuple[str, bool]] = []
+        self.code: list[str] = []
         # The last sentence outside a list: it may introduce the items or the code that follow.
         self.lead_in: list[str] = []
         self.introduction: Statement | None = None
+        # Inside foreign text that an English sentence introduced.
+        self.is_quoting = False
 
     def read_block(self, block: Block) -> None:
         if block.is_code:
@@ -95,29 +115,34 @@ class _Reader:
             self._read_code("\n".join(pasted))
 
     def finish(self) -> Reading:
-        named = {
+        spoken_of = {
             name
             for statement in self.reading.statements
-            for specific in statement.specifics
-            for name in _NAME_IN_CODE.findall(specific)
+            for subject in (*statement.specifics, *(() if statement.is_vague else statement.topics))
+            for name in _NAME_IN_CODE.findall(subject)
         }
-        examples = {
-            row.strip()
-            for text, introduced in self.code
-            if introduced or not named.isdisjoint(_NAME_IN_CODE.findall(text))
-            for row in text.split("\n")
-            if _SYMBOL.search(row)
-        }
+        examples: set[str] = set()
+        for text in self.code:
+            rows = {row.strip() for row in text.split("\n") if _SYNTAX.search(row)}
+            if any(spoken_of.intersection(_NAME_IN_CODE.findall(row)) for row in rows):
+                examples |= rows
         self.reading.example_lines = len(examples)
         return self.reading
 
     def _read_code(self, text: str) -> None:
-        """Code is never read as prose. It only makes the sentence that introduces it concrete."""
-        self.code.append((text, self.introduction is not None))
+        """Code is never read as prose. It only makes the prose that refers to it concrete."""
+        self.code.append(text)
         if self.introduction and text.strip():
-            self.introduction.shape += f" {EXAMPLE}"
-            self.introduction.specifics[" ".join(text.split())] = 1.0
+            self._complete(self.introduction, [EXAMPLE], {" ".join(text.split()): 1.0})
         self.introduction = None
+
+    def _complete(self, opener: Statement, kinds: list[str], specifics: dict[str, float]) -> None:
+        """An opener such as "It prints:" says nothing until its example or its list arrives."""
+        if specifics and not opener.is_counted:
+            self.reading.statements.append(opener)
+            opener.is_counted = True
+        opener.shape = " ".join([opener.shape, *kinds])
+        opener.specifics |= specifics
 
     def _without_filler(self, tokens: list[Token]) -> list[Token]:
         """Drop filler line by line, before it can run on into a sentence on the next line."""
@@ -130,24 +155,31 @@ class _Reader:
             texts = tuple(token.text for token in row)
             if (marker := filler.marker_at(row)) is not None:
                 self.reading.placeholders.append((line, row[marker].text))
+                self.reading.has_todo = True
                 stops = [index for index in range(marker) if kinds[index] == STOP]
                 kept += row[: stops[-1] + 1] if stops else []
                 # A long note that stops short of its full stop was wrapped onto the next line.
                 in_todo = len(row) - marker > 6 and kinds[-1] != STOP
             elif in_todo:
                 in_todo = kinds[-1] != STOP
+            elif BLANK in kinds and {BLANK, *MARKS}.issuperset(kinds):
+                self.reading.placeholders.append((line, row[0].text))
             elif STOP not in kinds[:-1] and filler.is_keyword_list(kinds):
                 self.reading.keyword_lists.append(line)
                 self.reading.vague += filler.vague_phrases(row)
+            elif filler.is_fragment(kinds) and not (kept and _ends_sentence(kinds)):
+                # Judged alone, so that it cannot lend its words to a neighbour.
+                stop = Token(STOP, STOP, line)
+                kept += [stop, *row] if kinds[-1] == COLON else [stop, *row, stop]
             elif texts not in rows or len(row) < 3:
                 rows.add(texts)
-                kept += row
+                kept += _without_echo(row)
         return kept
 
     def _read_sentence(self, tokens: list[Token], block: Block) -> None:
         reading, line = self.reading, tokens[0].line
         kinds = [token.kind for token in tokens]
-        if filler.is_placeholder(kinds):
+        if filler.is_placeholder(tokens):
             reading.placeholders.append((line, " ".join(token.text for token in tokens[:8])))
             return
         key = tuple(token.text for token in tokens if token.kind not in MARKS)
@@ -162,25 +194,39 @@ class _Reader:
             reading.keyword_lists.append(line)
             return
         if language.is_foreign(kinds):
-            if block.is_quote or (self.introduction and not block.is_item):
+            self.is_quoting |= bool(self.introduction and self.introduction.is_counted)
+            if block.is_quote or self.is_quoting:
                 self._read_code(" ".join(key))
             else:
                 reading.foreign.append((line, language.length(kinds)))
             return
 
+        self.is_quoting = False
         statement = _statement(tokens, self.lead_in if block.is_item else [], is_vague=bool(vague))
         points_on = _POINTS_TO_EXAMPLE.search(statement.shape) is not None
         if _says_something(statement, kinds):
             reading.statements.append(statement)
+            statement.is_counted = True
             reading.english_length += language.length(kinds)
         elif self.introduction and block.is_item:
             # A bare item such as "- `id`" completes the sentence that opened the list.
-            self.introduction.specifics |= statement.specifics
-            self.introduction.shape += "".join(f" {kind}" for kind in kinds if kind in SPECIFICS)
+            named = [kind for kind in kinds if kind in SPECIFICS]
+            self._complete(self.introduction, named, statement.specifics if named else {})
         if points_on or not block.is_item:
             self.introduction = statement if points_on else None
         if not block.is_item:
             self.lead_in = kinds[:-1][-8:] if _LEAD_IN.search(statement.shape) else []
+
+
+def _ends_sentence(kinds: list[str]) -> bool:
+    return len(kinds) < 7 and kinds[-1] in MARKS and MARKS.isdisjoint(kinds[:-1])
+
+
+def _without_echo(row: list[Token]) -> list[Token]:
+    """One copy of a line that says the same words over and over."""
+    text = "".join(f"{token.text}\0" for token in row)
+    period = (text + text).find(text, 1)
+    return row[: len(row) * period // len(text)]
 
 
 def _sentences(tokens: list[Token]) -> Iterator[list[Token]]:
@@ -197,34 +243,30 @@ def _sentences(tokens: list[Token]) -> Iterator[list[Token]]:
 
 def _statement(tokens: list[Token], lead_in: list[str], *, is_vague: bool) -> Statement:
     kinds = [token.kind for token in tokens]
-    specifics = {word: 0.5 for word in kinds if word in words.TECHNOLOGIES}
+    specifics = dict.fromkeys(words.TECHNOLOGIES.intersection(kinds), TOOL_WEIGHT)
     for index, token in enumerate(tokens):
-        # "Requirement 2" counts requirements, and a quoted "good" is still not a value.
-        numbering = token.kind == NUMBER and index > 0 and kinds[index - 1] in _NUMBERED
-        hollow = (
-            token.kind == TEXT and filler.vague_phrases([token._replace(kind=token.text)][:1])
-            if " " not in token.text and token.text
-            else False
-        )
-        if token.kind in SPECIFICS and not numbering and not hollow:
-            specifics[token.text] = 1.0
-        elif token.kind in SPECIFICS:
+        if token.kind not in SPECIFICS:
+            continue
+        # "Requirement 2" only counts requirements, and "good" in quotes is still not a value.
+        is_numbering = token.kind == NUMBER and index > 0 and kinds[index - 1] in _NUMBERED
+        if is_numbering or (token.kind == TEXT and filler.is_vague(token.text)):
             kinds[index] = "it"
+        else:
+            specifics[token.text] = NUMBER_WEIGHT if token.kind == NUMBER else 1.0
     topics = frozenset(filter(is_topic, kinds))
     for index in implied_names(tokens):
-        specifics.setdefault(kinds[index], 0.75)
+        specifics.setdefault(kinds[index], IMPLIED_NAME_WEIGHT)
         kinds[index] = NAME
-    shape = " ".join(lead_in + kinds)
-    return Statement(tokens[0].line, shape, specifics, topics, is_vague, tokens[-1].text == "?")
-
-
-_NUMBERED = words.word_set("requirement constraint goal step item criterion rule output")
+    shape = " ".join(kind for kind in lead_in + kinds if kind != BLANK)
+    return Statement(tokens[0].line, shape, specifics, topics, is_vague)
 
 
 def _says_something(statement: Statement, kinds: list[str]) -> bool:
-    said = [kind for kind in kinds if kind not in MARKS]
-    if len(said) < 2 or SPECIFICS.issuperset(said):
+    said = [kind for kind in kinds if kind not in MARKS and kind != BLANK]
+    if len(said) < 2 or SPECIFICS.issuperset(said) or _EMPTY_ANSWER.fullmatch(statement.shape):
         return False
-    if statement.topics or statement.specifics:
+    if not words.TECHNOLOGIES.issuperset(statement.topics | statement.specifics.keys()):
         return True
-    return kinds[-1] == COLON or _GENERAL_STATEMENT.search(statement.shape) is not None
+    if statement.specifics and _TOOL_RULE.search(statement.shape):
+        return True
+    return _GENERAL_STATEMENT.search(statement.shape) is not None

@@ -8,48 +8,68 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from inspect_coco.idd import dimensions, findings, markdown
+from inspect_coco.idd import dimensions, findings, markdown, words
 from inspect_coco.idd.reading import Reading, Statement, read
 from inspect_coco.idd.result import IddScore
 
-VAGUE_SHARE = 0.3
-FURTHER_SHARE = 0.3
+THRESHOLD = 0.6
+UNFINISHED_SCORE = 0.25
+# The part of its credit that a statement keeps when it leans on a vague phrase.
+VAGUE_WEIGHT = 0.3
+VAGUE_BUT_DETAILED_WEIGHT = 0.7
+BACKGROUND_WEIGHT = 0.5
+# After the best statement for a dimension, a few more each close this share of the gap to 1.
 FURTHER_STATEMENTS = 3
-IMPLIED_SCOPE = 0.3
-UNFINISHED_CEILING = 0.3
+FURTHER_SHARE = 0.3
+# The part of its credit that a text keeps when it names nothing at all.
+UNGROUNDED = 0.35
+# Two specifics ground a short text. Past 50 words, it needs another in every 12 for full credit.
+ENOUGH_SPECIFICS = 1.75
+SHORT_TEXT_WORDS = 50
+WORDS_PER_SPECIFIC = 12
 
 
 def score_instruction(text: str) -> IddScore:
     """Score the first 100,000 characters or 5,000 lines; a finding says if there were more."""
     document = markdown.parse(text)
     reading = read(document)
-    values = {name: _dimension(reading, credit) for name, credit in dimensions.DIMENSIONS.items()}
-    if any(map(dimensions.names_a_place, reading.statements)):
-        values["constraints"] = max(values["constraints"], IMPLIED_SCOPE)
     specifics = _specifics(reading)
-    scale = _grounding(specifics) * _clarity(reading, specifics)
+    values = _dimensions(reading, specifics)
+    grounding = _grounding(reading, specifics)
+    scale = (UNGROUNDED + (1 - UNGROUNDED) * grounding) * _clarity(reading, specifics)
+    if dimensions.asks_only_vaguely(reading.statements):
+        scale *= BACKGROUND_WEIGHT
     mean = scale * sum(values.values()) / 4
 
-    if sum(length for _, length in reading.foreign) > reading.english_length and mean < 0.6:
+    # English that passes by itself is an English instruction, however much it quotes.
+    if mean < THRESHOLD and sum(size for _, size in reading.foreign) > reading.english_length:
         return IddScore(0.0, 0.0, 0.0, 0.0, 0.0, False, (findings.unreadable(reading),))
-    if reading.placeholders and values["output"] < 0.9 and mean > UNFINISHED_CEILING:
-        scale *= (UNFINISHED_CEILING - 0.01) / mean
+    # A template's ready-made parts must not carry it while the success check is still to write.
+    has_blanks = len(reading.placeholders) > 1 and values["output"] < 0.9
+    if (reading.has_todo or has_blanks) and mean > UNFINISHED_SCORE:
+        scale *= UNFINISHED_SCORE / mean
+
     goal, requirements, constraints, output = (round(scale * x, 3) for x in values.values())
-    found = findings.explain(document, reading, values, is_grounded=specifics >= 1.75)
     score = round((goal + requirements + constraints + output) / 4, 5)
+    found = findings.explain(document, reading, values, is_grounded=grounding > 0.8)
     return IddScore(score, goal, requirements, constraints, output, True, found)
 
 
-def _weight(statement: Statement) -> float:
-    if statement.is_vague:
-        return 0.7 if len(statement.specifics) > 2 else VAGUE_SHARE
-    return 1.0
+def _dimensions(reading: Reading, specifics: float) -> dict[str, float]:
+    values = {name: _combine(reading, credit) for name, credit in dimensions.DIMENSIONS.items()}
+    # A worked example can be run, and shows which code is concerned.
+    example = _saturate(reading.example_lines)
+    values["output"] += (1 - values["output"]) * 0.7 * example
+    if any(map(dimensions.names_a_place, reading.statements)):
+        implied_scope = 0.1 + 0.35 * _saturate(specifics) + 0.45 * example
+        values["constraints"] += (1 - values["constraints"]) * implied_scope
+    return values
 
 
-def _dimension(reading: Reading, credit: Callable[[Statement], float]) -> float:
-    """The best statement sets the value, and a few more close part of the gap if they add news."""
+def _combine(reading: Reading, credit: Callable[[Statement], float]) -> float:
+    """The best statement sets the value, and a few more raise it if they say something new."""
     ranked = sorted(
-        ((credit(s) * _weight(s), s) for s in reading.statements),
+        ((credit(statement) * _weight(statement), statement) for statement in reading.statements),
         key=lambda pair: (-pair[0], pair[1].shape),
     )
     if not ranked:
@@ -66,18 +86,36 @@ def _dimension(reading: Reading, credit: Callable[[Statement], float]) -> float:
     return value
 
 
+def _weight(statement: Statement) -> float:
+    if not statement.is_vague:
+        return 1.0
+    return VAGUE_BUT_DETAILED_WEIGHT if len(statement.specifics) > 2 else VAGUE_WEIGHT
+
+
 def _specifics(reading: Reading) -> float:
+    """How many distinct paths, names and values the statements give."""
     weights: dict[str, float] = {}
     for statement in reading.statements:
         for name, weight in statement.specifics.items():
             weights[name] = max(weights.get(name, 0.0), weight * _weight(statement))
-    return sum(weights.values())
+    tools = sum(weights.pop(tool) for tool in sorted(words.TECHNOLOGIES.intersection(weights)))
+    return sum(weights.values()) + min(tools, 0.6)
 
 
-def _grounding(specifics: float) -> float:
-    return min(0.35 + 0.35 * specifics, 1.0)
+def _grounding(reading: Reading, specifics: float) -> float:
+    """From 0 to 1: two specifics ground a short text, and a long one needs more."""
+    evidence = specifics + min(reading.example_lines, 10) / 2
+    enough = min(evidence / ENOUGH_SPECIFICS, 1.0) ** 2
+    needed = max(reading.english_length - SHORT_TEXT_WORDS, 1) / WORDS_PER_SPECIFIC
+    return enough * (1 - 0.6 * (1 - min(evidence / needed, 1.0)) ** 1.5)
 
 
 def _clarity(reading: Reading, specifics: float) -> float:
+    """Each distinct vague phrase costs a little, and more where specifics are few."""
     vague = len({phrase for _, phrase, _ in reading.vague})
-    return 1 - 0.25 * vague / (vague + specifics + 2)
+    share = vague / (vague + specifics) if vague else 0.0
+    return 1 - 0.05 * share - 0.45 * share**2
+
+
+def _saturate(count: float) -> float:
+    return count / (count + 4)

@@ -17,9 +17,7 @@ SPECIFICS = frozenset({PATH, NAME, TEXT, NUMBER})
 STOP, COMMA, COLON = ".", ",", ":"
 MARKS = frozenset({STOP, COMMA, COLON, ";"})
 
-_SLOT = (
-    r"<[a-z][a-z\d _.,:'/-]{0,100}>|\[[a-z.][a-z\d _.,:'/-]{0,100}\](?![(\[])|\{\{[^{}]{0,100}\}\}"
-)
+_SLOT = r"<[a-z][a-z\d _.,:'/-]{0,100}>|\[(?:[a-z]+[ ][^\[\]]{1,160}|\.\.\.|goal|task|file|filename|path|name|value|input|output|command|description)\](?![(\[])|\{\{[^{}]{0,100}\}\}"
 _PIECE = re.compile(
     rf"""(?P<fence>`{{1,3}})(?P<code>[^`]{{1,400}})(?P=fence)
     | ["«「](?P<quote>[^"«»「」]{{1,400}})["»」]
@@ -29,13 +27,15 @@ _PIECE = re.compile(
     | (?P<mark>[,;|。，\n])""",
     re.X,
 )
-_ONLY_SLOT = re.compile(rf"{_SLOT}|\.\.\.|…|_{{3,}}|\?{{2,}}|x{{3,}}|.*\b(?:path/to|todo:|tbd\b).*")
+_ANY_SLOT = re.compile(_SLOT)
+_ONLY_SLOT = re.compile(rf"{_SLOT}|\.\.\.|…|_{{3,}}|\?{{2,}}|x{{3,}}|\S*\bpath/to/\S*")
 _FILE = re.compile(r"[\w*.~${}/-]*[\w*]\.[a-z][a-z\d]{0,7}|[~.]{0,2}/[\w.*]\S*|\S*\w/|\S+/\S+/\S+")
 _IDENTIFIER = re.compile(r"[^\W_][_.=][^\W_]|\w[(\[]|__|^--?[a-z]|^[$@.][a-z]|[a-z]\d|::")
 _CONTRACTION = re.compile(r"(\w+?)(?:(n't)|'(?:s|re|ll|ve|d|m))")
 _IRREGULAR = {"ca": "can", "wo": "will", "sha": "shall"}
 _NO_APOSTROPHE = {"cannot": "can't", "dont": "don't", "doesnt": "doesn't"}
 _ABBREVIATIONS = words.word_set("e.g i.e vs cf approx n/a and/or")
+_ARROWS = words.word_set("→ -> => ⇒")
 _MARK_KINDS = {",": COMMA, "，": COMMA, "|": COMMA, ";": ";", "。": STOP}
 
 # After these comes the thing's own name: "a table called pets", "the word hello".
@@ -46,7 +46,7 @@ _KINDS = words.word_set(
     warehouse"""
 )
 _QUOTING = words.word_set(
-    "contain containing contains exactly message phrase print prints reads says string text word"
+    "echoes contain containing contains exactly message phrase print prints reads says string text word"
 )
 
 
@@ -73,6 +73,10 @@ def tokenize(prose: str, line: int) -> list[Token]:
             tokens.append(Token(kind, content, line))
         line += piece.count("\n")
     return tokens
+
+
+def has_blank(token: Token) -> bool:
+    return token.kind == BLANK or _ANY_SLOT.search(token.text) is not None
 
 
 def is_topic(word: str) -> bool:
@@ -116,6 +120,8 @@ def _bare(piece: str, line: int) -> list[Token]:
             tokens.append(Token("not", "not", line))
     elif any(map(str.isalnum, core)):
         tokens.append(Token(_shape_kind(core), core, line))
+    elif piece in _ARROWS:
+        tokens.append(Token("gives", piece, line))
     if stops := [mark for mark in "?.!" if mark in ending]:
         tokens.append(Token(STOP, stops[0], line))
     elif ":" in ending:

@@ -74,14 +74,18 @@ META = word_set(
     notes objective objectives outcome outcomes overview purpose require required requirement
     requirements requires restrict restricted restriction restrictions rule rules safety satisfied
     satisfy scope spec specific specification state steps success successful successfully summary
-    sure task testable testing validation verifiable verification verified violate violated"""
+    sure task testable testing validation verifiable verification verified violate violated
+    accurate actual assertion assertions concise concrete condition conditions deterministic
+    explicit explicitly given guarantee idempotent important invariant necessary precise precisely
+    reliable reproducible strict strictly"""
 )
 # Nouns that fit any task, so they say nothing about this one.
 GENERIC = word_set(
     """agent answer app application bug bugs code command content contents data directory error
     errors example examples file files folder format function input inputs issue issues order
     output outputs problem problems program project result results script solution status stuff
-    system test tests text thing things valid value values work works"""
+    system test tests text thing things valid value values work works
+    column columns database directories line lines path row rows schema todo table tables"""
 )
 NUMBERS = word_set(
     """zero one two three four five six seven eight nine ten eleven twelve fifteen twenty thirty
