@@ -257,6 +257,7 @@ class Account:
         self.statements.append(sql)
         columns, rows = self._execute(sql, session)
         text = {"type": "text", "nullable": True, "length": 4096, "byteLength": 4096}
+        text |= {"precision": None, "scale": None}
         return {
             "queryId": str(uuid.uuid4()),
             "queryResultFormat": "json",
