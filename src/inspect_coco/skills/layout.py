@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -99,12 +99,9 @@ def read_plugin(root: Path) -> Plugin | None:
     return Plugin(names[0] if names else root.name, root, tuple(entries), aliases)
 
 
-def plugin_of(entry: Path) -> Plugin | None:
-    """The nearest plugin above a skill, if the skill is one of its own."""
-    for folder in enclosing_folders(entry.parent):
-        if plugin := read_plugin(folder):
-            return plugin if entry in plugin.entries else None
-    return None
+def plugin_above(entry: Path, read: Callable[[Path], Plugin | None] = read_plugin) -> Plugin | None:
+    """The nearest plugin above a skill, which need not list it."""
+    return next(filter(None, map(read, enclosing_folders(entry.parent))), None)
 
 
 def enclosing_folders(start: Path) -> Iterator[Path]:

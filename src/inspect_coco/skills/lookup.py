@@ -21,8 +21,8 @@ def find_skill(reference: str, start: Path) -> Bundle:
     path = locate(reference, start)
     if not layout.is_entry(path):
         return load_bundle(path)
-    plugin = layout.plugin_of(path)
-    return plugin_bundle(plugin, path) if plugin else skill_bundle(path)
+    plugin = layout.plugin_above(path)
+    return plugin_bundle(plugin, path) if plugin and path in plugin.entries else skill_bundle(path)
 
 
 def locate(reference: str, start: Path) -> Path:
@@ -43,14 +43,10 @@ def locate(reference: str, start: Path) -> Path:
         return folder
 
     known: set[str] = set()
-    for entries, plugin in _scopes(start):
-        names = {entry: _names(entry, plugin) for entry in entries}
-        for rank in range(4):
-            if matches := [entry for entry in entries if names[entry][rank] == reference]:
-                return _only(matches, reference, source)
-        if plugin and plugin.name == reference:
-            return plugin.root
-        known.update(name for group in names.values() for name in group if name)
+    for names in visible_names(start):
+        if reference in names:
+            return _only(names[reference], reference, source)
+        known.update(names)
     if is_path:
         hint = did_you_mean(path.name, known)
         cause = f"the path {reference!r} does not exist, seen from the suite's folder{hint}"
@@ -58,6 +54,20 @@ def locate(reference: str, start: Path) -> Path:
         hint = did_you_mean(reference, known) or "; give its path from the suite's folder"
         cause = f"no skill in the enclosing plugin or project is named {reference!r}{hint}"
     raise BadInput(Problem(source, cause, "skill"))
+
+
+def visible_names(start: Path) -> Iterator[dict[str, list[Path]]]:
+    """What each name stands for, seen from `start`. The first table that holds a name decides."""
+    for entries, plugin in _scopes(start):
+        claims = [_names(entry, plugin) for entry in entries]
+        for names in zip(*claims, strict=True):
+            table: dict[str, list[Path]] = {}
+            for name, entry in zip(names, entries, strict=True):
+                if name:
+                    table.setdefault(name, []).append(entry)
+            yield table
+        if plugin:
+            yield {plugin.name: [plugin.root]}
 
 
 def _scopes(start: Path) -> Iterator[tuple[list[Path], Plugin | None]]:
