@@ -156,7 +156,8 @@ def _encode(contents: str | bytes | None) -> bytes:
 def _was_refused(program: str, output: str) -> bool:
     """Whether the program itself could not start, unlike a script that merely exits with 126."""
     lines = output.strip().splitlines()
-    if len(lines) != 1 or "permission denied" not in lines[0].lower():
+    # A bare name was found by a search for programs that can start, and may be part of any word.
+    if "/" not in program or len(lines) != 1 or "permission denied" not in lines[0].lower():
         return False
     # A shell starts its own complaints with its name; a launcher names the program later on.
     return program in lines[0] and not lines[0].startswith(f"{program}:")

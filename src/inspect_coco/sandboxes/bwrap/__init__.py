@@ -17,8 +17,10 @@ from inspect_coco.sandboxes.request import Prepared, SandboxRequest
 __all__ = ["missing", "missing_network", "prepare", "problems", "remove_leftovers"]
 
 # A workdir starts empty, so it cannot take the place of these, nor lie within the second group.
-_NEEDED = ("/etc", "/usr", "/bin", "/sbin", "/lib", "/lib64", "/usr/local/bin")
-_NEEDED += ("/usr/bin", "/usr/sbin", "/usr/lib", "/usr/lib64")
+_NEEDED = (
+    *("/etc", "/bin", "/sbin", "/lib", "/lib64"),
+    *("/usr", "/usr/bin", "/usr/sbin", "/usr/lib", "/usr/lib64", "/usr/local/bin"),
+)
 _RESERVED = ("/proc", "/dev", "/opt/inspect-coco")
 
 _missing_once = cache(missing)

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 import re
+import subprocess
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from inspect_coco.sandboxes.bwrap.supervisor.cgroups import PREFIX, remove
+from inspect_coco.sandboxes.bwrap.supervisor.cgroups import PREFIX, door, remove
 from inspect_coco.sandboxes.bwrap.supervisor.wire import Cgroup
 
 MAX_PROCESSES = 1024
@@ -37,10 +38,11 @@ def choose(cpus: float | None, memory_mb: int | None, storage_mb: int | None) ->
         ("memory", 2): {"memory.max": total, "memory.swap.max": "0"},
         ("pids", 1): {"pids.max": str(MAX_PROCESSES)},
         ("pids", 2): {"pids.max": str(MAX_PROCESSES)},
-        ("cpu", 1): {"cpu.cfs_quota_us": str(quota)},
-        ("cpu", 2): {"cpu.max": f"{quota} {_CPU_PERIOD}"},
+        # Even with no quota, a thousand busy processes then get no more than a neighbour's one.
+        ("cpu", 1): {"cpu.cfs_quota_us": str(quota)} if cpus else {},
+        ("cpu", 2): {"cpu.max": f"{quota} {_CPU_PERIOD}"} if cpus else {},
     }
-    homes = {name: home for name, home in _own_homes().items() if name != "cpu" or cpus}
+    homes = _own_homes()
     settings: dict[Path, dict[str, str]] = {}
     for controller, (parent, version) in homes.items():
         settings.setdefault(parent, {}).update(by_version[controller, version])
@@ -54,7 +56,7 @@ def choose(cpus: float | None, memory_mb: int | None, storage_mb: int | None) ->
     for controller, fact, value in (
         ("memory", "memory", f"{total_mb} MB with files"),
         ("pids", "processes", MAX_PROCESSES),
-        ("cpu", "cpus", cpus),
+        ("cpu", "cpus", cpus or "an equal share"),
     ):
         if controller in homes:
             facts[fact] = f"{value} (cgroup v{homes[controller][1]})"
@@ -69,12 +71,27 @@ def choose(cpus: float | None, memory_mb: int | None, storage_mb: int | None) ->
 @cache
 def _own_homes() -> dict[str, tuple[Path, int]]:
     membership = Path("/proc/self/cgroup")
-    return find_homes(membership.read_text(), CGROUP_ROOT) if membership.exists() else {}
+    homes = find_homes(membership.read_text(), CGROUP_ROOT) if membership.exists() else {}
+    usable = set(filter(_admits_processes, {parent for parent, _ in homes.values()}))
+    return {name: home for name, home in homes.items() if home[0] in usable}
+
+
+def _admits_processes(parent: Path) -> bool:
+    """Permissions do not tell: the kernel and security modules have rules of their own."""
+    folder = f"{parent}/{PREFIX}{os.getpid()}-trial"
+    try:
+        os.mkdir(folder)
+        argv = ["/bin/sh", "-c", 'echo 0 >"$0"', door(folder)]
+        return subprocess.run(argv, stderr=subprocess.DEVNULL).returncode == 0
+    except OSError:
+        return False
+    finally:
+        remove(folder)
 
 
 def find_homes(membership: str, root: Path) -> dict[str, tuple[Path, int]]:
     """By controller: a cgroup in which we may make ours, and the version of its interface."""
-    homes = {}
+    homes: dict[str, tuple[Path, int]] = {}
     for line in membership.splitlines():
         _, names, path = line.split(":", 2)
         own = root / names / path.lstrip("/")
@@ -97,7 +114,7 @@ def remove_dead_cgroups() -> list[str]:
     removed = []
     for parent, folders, _ in os.walk(CGROUP_ROOT):
         for name in folders:
-            owner = re.fullmatch(rf"{PREFIX}(\d+)-\d+", name)
+            owner = re.fullmatch(rf"{PREFIX}(\d+)-\w+", name)
             if owner and not _is_alive(int(owner[1])) and remove(f"{parent}/{name}"):
                 removed.append(f"cgroup {parent}/{name}")
     return removed

@@ -67,10 +67,12 @@ _launcher = _Launcher()
 
 
 class Session:
-    """One sandbox. It ends when `control` closes, even if that is because we were killed."""
+    """One sandbox. It ends when our sockets close, even if that is because we were killed."""
 
-    def __init__(self, plan: wire.Plan, control: socket.socket) -> None:
+    def __init__(self, plan: wire.Plan, control: socket.socket, lifeline: socket.socket) -> None:
         self._plan = plan
+        # Straight to process 1, since a child stopped at birth leaves the supervisor waiting.
+        self._lifeline = lifeline
         self._control = control
         self._address: dict[str, Any] = {}
         self._last_word: dict[str, Any] | None = None
@@ -79,14 +81,15 @@ class Session:
     async def start(cls, plan: wire.Plan) -> Session:
         try:
             with ExitStack() as on_failure:
-                control, theirs = wire.pair()
-                on_failure.enter_context(control).setblocking(False)
                 with anyio.fail_after(START_SECONDS):
-                    with theirs, ExitStack() as sent:
-                        fds = [theirs.fileno(), _closing(sent, wire.pack(plan))]
+                    with ExitStack() as sent:
+                        fds: list[int] = []
+                        control = _offer_socket(fds, on_failure, sent)
+                        lifeline = _offer_socket(fds, on_failure, sent)
+                        fds.append(_closing(sent, wire.pack(plan)))
                         await _send(_launcher.channel(), fds)
                     await anyio.wait_readable(control)
-                session = cls(plan, control)
+                session = cls(plan, control, lifeline)
                 session._address = wire.hear(control)
                 if "init" not in session._address:
                     raise _unavailable(session._address)
@@ -115,6 +118,7 @@ class Session:
         if self._control.fileno() < 0:
             return
         with self._control, anyio.move_on_after(END_SECONDS, shield=True):
+            self._lifeline.close()
             self._control.shutdown(socket.SHUT_WR)
             await self._hear_last_word()
         self._last_word = {"lost": "it was closed"}
@@ -128,10 +132,10 @@ class Session:
         """None if the sandbox ended first. Closing `reply` early kills the command."""
         with ExitStack() as kept:
             with ExitStack() as sent:
-                reply, theirs = wire.pair()
-                kept.enter_context(reply)
+                fds: list[int] = []
+                reply = _offer_socket(fds, kept, sent)
                 request = {"argv": command.argv, "cwd": command.cwd, "env": dict(command.env)}
-                fds = [sent.enter_context(theirs).fileno(), _closing(sent, wire.pack(request))]
+                fds.append(_closing(sent, wire.pack(request)))
                 if len(command.stdin) > _INLINE_BYTES:
                     stdin = await anyio.to_thread.run_sync(wire.sealed, command.stdin)
                 else:
@@ -190,6 +194,14 @@ async def _send(channel: socket.socket, fds: list[int]) -> None:
         except BlockingIOError:
             with channel.dup() as own:
                 await anyio.wait_writable(own)
+
+
+def _offer_socket(fds: list[int], kept: ExitStack, sent: ExitStack) -> socket.socket:
+    """Our end of a new socket. The other end joins the descriptors to send."""
+    ours, theirs = wire.pair()
+    kept.enter_context(ours).setblocking(False)
+    fds.append(sent.enter_context(theirs).fileno())
+    return ours
 
 
 def _closing(stack: ExitStack, fd: int) -> int:

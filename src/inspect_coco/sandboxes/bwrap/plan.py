@@ -47,7 +47,8 @@ def _make(config: BwrapConfig, hidden: tuple[str, ...]) -> tuple[Plan, dict[str,
     inside = gather(config.programs)
     home = os.path.realpath(os.path.expanduser("~"))
     # A service account's home may be a system folder, such as /usr/sbin.
-    private = [*_SOURCE_FOLDERS, *([] if home in inside.shared.values() else [home])]
+    private = [] if home in inside.shared.values() else [home]
+    private += [folder for folder in _SOURCE_FOLDERS if any(Path(folder).glob("*"))]
     storage_mb = config.storage_mb or caps.DEFAULT_STORAGE_MB
     size = ["--size", str(storage_mb << 20)] if "--size" in host.bwrap_options(bwrap) else []
     masks = map(os.path.realpath, [*hidden, *filter(os.path.isdir, private)])

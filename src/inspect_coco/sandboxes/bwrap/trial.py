@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import os
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
 
 import anyio
 from inspect_ai.util import SandboxUnavailableError
@@ -18,9 +21,17 @@ _UNREADABLE = 'for path; do [ -r "$path" ] || printf "%s\\n" "$path"; done'
 _FIND_PYTEST = "import importlib.util as u; open(u.find_spec('pytest').origin)"
 
 
-@cache
 def try_out(config: BwrapConfig) -> None:
     """A test runner that cannot start would otherwise fail every epoch in the agent's name."""
+    # Tasks that differ only in their caps share a trial.
+    _try_once(config.model_copy(update=dict.fromkeys(("cpus", "memory_mb", "storage_mb"))))
+
+
+@cache
+def _try_once(config: BwrapConfig) -> None:
+    # Some installers leave compiling to the first import, which cannot be saved from inside.
+    if (pytest := find_spec("pytest")) and pytest.cached and not os.path.exists(pytest.cached):
+        import_module("pytest")
     # The caller's thread may be running an event loop already.
     with ThreadPoolExecutor(1) as thread:
         try:

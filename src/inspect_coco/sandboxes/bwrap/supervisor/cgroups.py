@@ -9,21 +9,34 @@ from .wire import Cgroup
 
 # Followed by the launcher's process id and a serial number.
 PREFIX = "inspect-coco-"
-# These exist only where the kernel accounts for swap.
-_OPTIONAL = ("memory.swap.max", "memory.memsw.limit_in_bytes")
+# The kernel may not account for swap, and refuses a quota above the one that we run under.
+_OPTIONAL = ("memory.swap.max", "memory.memsw.limit_in_bytes", "cpu.cfs_quota_us")
+_COUNTERS = (
+    *("pids.events", "memory.events", "memory.oom_control", "memory.failcnt"),
+    *("memory.memsw.failcnt", "memory.max_usage_in_bytes", "memory.limit_in_bytes"),
+)
 
 
 def create(folder: str, cgroup: Cgroup) -> None:
-    os.makedirs(folder, exist_ok=True)
+    with suppress(FileExistsError):
+        os.mkdir(folder)
     for name, value in cgroup["settings"].items():
-        if name not in _OPTIONAL or os.path.exists(f"{folder}/{name}"):
+        try:
             _write(f"{folder}/{name}", value)
+        except OSError:
+            if name not in _OPTIONAL:
+                raise
+
+
+def door(folder: str) -> str:
+    """The file to which a process writes 0 to join."""
+    # Moving a lone thread, which only version 1 can do, spares a wait of several milliseconds.
+    threads = f"{folder}/tasks"
+    return threads if os.path.exists(threads) else f"{folder}/cgroup.procs"
 
 
 def join(folder: str) -> None:
-    # Moving a lone thread, which only version 1 can do, spares a wait of several milliseconds.
-    threads = f"{folder}/tasks"
-    _write(threads if os.path.exists(threads) else f"{folder}/cgroup.procs", "0")
+    _write(door(folder), "0")
 
 
 def remove(folder: str) -> bool:
@@ -38,15 +51,18 @@ class Counters:
 
     def __init__(self, folders: list[str]) -> None:
         self._fds = {}
-        names = ("memory.events", "memory.oom_control", "memory.failcnt", "memory.memsw.failcnt")
         for folder in folders:
-            for name in (*names, "memory.max_usage_in_bytes", "memory.limit_in_bytes"):
-                with suppress(FileNotFoundError):
-                    self._fds[name] = os.open(f"{folder}/{name}", os.O_RDONLY)
+            for name in set(os.listdir(folder)).intersection(_COUNTERS):
+                self._fds[name] = os.open(f"{folder}/{name}", os.O_RDONLY)
 
     def close(self) -> None:
         for fd in self._fds.values():
             os.close(fd)
+
+    def below_process_cap(self) -> bool:
+        """Whether the cap is known never to have stopped a fork."""
+        fd = self._fds.get("pids.events")
+        return fd is not None and os.pread(fd, 4096, 0).startswith(b"max 0\n")
 
     def out_of_memory(self) -> str | None:
         """If the kernel has killed for memory here, whose it was: `sandbox` or `host`."""

@@ -19,6 +19,7 @@ HOST_ID = 65533
 
 _NS_GET_USERNS = 0xB701
 _PR_SET_DUMPABLE, _PR_SET_SECCOMP, _PR_CAPBSET_DROP, _PR_SET_NO_NEW_PRIVS = 4, 22, 24, 38
+_PR_SET_CHILD_SUBREAPER = 36
 _CAPABILITY_VERSION_3 = 0x20080522
 _PTRACE_ATTACH, _PTRACE_SEIZE = 16, 0x4206
 # By machine: its audit number, ptrace, prlimit64, and the calls that are always refused. Those are
@@ -80,6 +81,11 @@ class Namespaces:
             # Refused only if the user's own limit is lower still.
             with suppress(ValueError):
                 resource.setrlimit(resource.RLIMIT_NPROC, (limit, limit))
+
+
+def adopt_orphans() -> None:
+    """Our descendants' orphans become ours to reap: a container may have nobody else to do it."""
+    _check(_prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0))
 
 
 def _check(result: int) -> None:

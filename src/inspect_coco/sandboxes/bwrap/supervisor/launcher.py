@@ -10,23 +10,30 @@ import select
 import signal
 import socket
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 
 from . import cgroups, wire
+from .confine import adopt_orphans
 from .serve import child_alarm, supervise
 
 # How often, and at the end for how long, we try to remove cgroups whose processes are still dying.
 _RETRY_SECONDS = 0.02
 _PATIENCE_SECONDS = 30
+_MAX_FILES = 1 << 16
+
+# By process id: the supervisor's end of the socket to the harness, and its cgroups.
+_Supervisors = dict[int, tuple[socket.socket, list[str]]]
 
 
 def main() -> None:
     harness = socket.socket(fileno=os.dup(0))
     os.dup2(1, 0)
     _reset_inheritance()
+    adopt_orphans()
     alarm = child_alarm()
     serials = itertools.count()
-    supervisors: dict[int, tuple[socket.socket, list[str]]] = {}
+    supervisors: _Supervisors = {}
     stale: list[str] = []
     sources = [alarm, harness.fileno()]
     # Keeps the collector from touching, and so copying, the pages that the forks share.
@@ -35,27 +42,31 @@ def main() -> None:
         ready = select.select(sources, [], [], _RETRY_SECONDS if stale else None)[0]
         if alarm in ready:
             os.read(alarm, 4096)
-            while supervisors and (pid := os.waitpid(-1, os.WNOHANG)[0]):
-                control, folders = supervisors.pop(pid)
-                _report_end(control, folders)
-                stale += folders
+            for pid in _reap():
+                if pid in supervisors:
+                    control, folders = supervisors.pop(pid)
+                    _report_end(control, folders)
+                    stale += folders
         if harness.fileno() in ready:
             if fds := wire.receive(harness):
-                control, plan = socket.socket(fileno=fds[0]), wire.unpack(fds[1])
-                name = f"{cgroups.PREFIX}{os.getpid()}-{next(serials)}"
-                folders = [f"{cgroup['parent']}/{name}" for cgroup in plan["cgroups"]]
-                try:
-                    supervisors[_fork(control, plan, folders)] = control, folders
-                except OSError as error:
-                    wire.tell(control, lost=f"it could not start: {error}")
-                    control.close()
+                _launch(fds, f"{cgroups.PREFIX}{os.getpid()}-{next(serials)}", supervisors)
             else:
                 sources.remove(harness.fileno())
         stale = [folder for folder in stale if not cgroups.remove(folder)]
 
-    deadline = time.monotonic() + _PATIENCE_SECONDS
-    while not all(list(map(cgroups.remove, stale))) and time.monotonic() < deadline:
+    # The last processes are on their way out. The alarm ends the wait for one that is stuck.
+    signal.alarm(_PATIENCE_SECONDS)
+    with suppress(ChildProcessError):
+        while True:
+            os.wait()
+    while stale := [folder for folder in stale if not cgroups.remove(folder)]:
         time.sleep(_RETRY_SECONDS)
+
+
+def _reap() -> Iterator[int]:
+    with suppress(ChildProcessError):
+        while pid := os.waitpid(-1, os.WNOHANG)[0]:
+            yield pid
 
 
 def _reset_inheritance() -> None:
@@ -65,23 +76,39 @@ def _reset_inheritance() -> None:
     for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM):
         signal.signal(number, signal.SIG_DFL)
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 1 << 16)), hard))
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, _MAX_FILES)), hard))
 
 
-def _fork(control: socket.socket, plan: wire.Plan, folders: list[str]) -> int:
-    if pid := os.fork():
-        return pid
-    try:
-        signal.set_wakeup_fd(-1)
-        # Another sandbox's socket, held open here, would hide that sandbox's end.
-        os.closerange(3, control.fileno())
-        os.closerange(control.fileno() + 1, 1 << 16)
-        os.set_inheritable(control.fileno(), False)
-        supervise(control, plan, folders)
-    except Exception as error:
-        wire.tell(control, lost=f"its supervisor failed: {error!r}")
-    finally:
-        os._exit(0)
+def _launch(fds: list[int], name: str, supervisors: _Supervisors) -> None:
+    control, lifeline = socket.socket(fileno=fds[0]), socket.socket(fileno=fds[1])
+    plan: wire.Plan = wire.unpack(fds[2])
+    folders = [f"{cgroup['parent']}/{name}" for cgroup in plan["cgroups"]]
+    with lifeline:
+        try:
+            pid = os.fork()
+        except OSError as error:
+            with control:
+                wire.tell(control, lost=f"it could not start: {error}")
+            return
+        if pid:
+            supervisors[pid] = control, folders
+            return
+        try:
+            signal.set_wakeup_fd(-1)
+            _close_all_but(fds[:2])
+            supervise(control, lifeline, plan, folders)
+        except Exception as error:
+            wire.tell(control, lost=f"its supervisor failed: {error!r}")
+        finally:
+            os._exit(0)
+
+
+def _close_all_but(kept: list[int]) -> None:
+    """Another sandbox's socket, held open here, would hide that sandbox's end."""
+    for low, high in itertools.pairwise([2, *sorted(kept), _MAX_FILES]):
+        os.closerange(low + 1, high)
+    for fd in kept:
+        os.set_inheritable(fd, False)
 
 
 def _report_end(control: socket.socket, folders: list[str]) -> None:

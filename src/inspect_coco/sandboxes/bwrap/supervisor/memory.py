@@ -14,8 +14,11 @@ INTERVAL = 0.2
 
 
 def enforce(limit: int) -> None:
-    """Kill the largest process if all of them together hold more than `limit` bytes."""
-    pids = [name for name in os.listdir("/proc") if name.isdigit() and name != "1"]
+    """Kill the largest process if all of them together hold more than `limit` bytes.
+
+    The current folder must be the sandbox's /proc.
+    """
+    pids = [name for name in os.listdir() if name.isdigit() and name != "1"]
     sizes = {pid: _bytes(pid, "status", (b"RssAnon:", b"RssShmem:")) for pid in pids}
     if sum(sizes.values()) <= limit:
         return
@@ -25,7 +28,7 @@ def enforce(limit: int) -> None:
         return
     with suppress(OSError):
         # The number is the sandbox's, so it means nothing to our own kill().
-        process = os.open(f"/proc/{max(pids, key=sizes.__getitem__)}", os.O_RDONLY)
+        process = os.open(max(pids, key=sizes.__getitem__), os.O_RDONLY)
         try:
             signal.pidfd_send_signal(process, signal.SIGKILL)
         finally:
@@ -34,7 +37,7 @@ def enforce(limit: int) -> None:
 
 def _bytes(pid: str, name: str, keys: tuple[bytes, ...]) -> int:
     try:
-        with open(f"/proc/{pid}/{name}", "rb") as file:
+        with open(f"{pid}/{name}", "rb") as file:
             return sum(int(line.split()[1]) << 10 for line in file if line.startswith(keys))
     except OSError:
         return 0

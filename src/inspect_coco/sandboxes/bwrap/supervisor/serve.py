@@ -25,9 +25,11 @@ def child_alarm() -> int:
     return alarm
 
 
-def supervise(control: socket.socket, plan: wire.Plan, folders: list[str]) -> None:
+def supervise(
+    control: socket.socket, lifeline: socket.socket, plan: wire.Plan, folders: list[str]
+) -> None:
     try:
-        supervisor = _Supervisor(control, plan, folders)
+        supervisor = _Supervisor(control, lifeline, plan, folders)
     except (OSError, StartError) as error:
         wire.tell(control, lost=f"it could not start: {error}")
         return
@@ -38,11 +40,18 @@ class _Lost(Exception):
     """The sandbox has ended, for a reason that lies outside it."""
 
 
+def _killed() -> None:
+    raise _Lost("it was killed from the host")
+
+
 class _Supervisor:
-    def __init__(self, control: socket.socket, plan: wire.Plan, folders: list[str]) -> None:
+    def __init__(
+        self, control: socket.socket, lifeline: socket.socket, plan: wire.Plan, folders: list[str]
+    ) -> None:
         self.control = control
+        self.lifeline = lifeline
         self.plan = plan
-        self.sandbox = start(plan)
+        self.sandbox = start(plan, lifeline)
         # Joined only now, so that no cap can hit process 1 or the network.
         for folder, cgroup in zip(folders, plan["cgroups"], strict=True):
             cgroups.create(folder, cgroup)
@@ -52,6 +61,9 @@ class _Supervisor:
         self.own_oom_score = os.read(self.oom_score, 16)
         identity = os.fstat(self.sandbox.namespaces.fds["pid"]).st_ino
         self.sandbox.namespaces.enter(plan["entry"], plan["writable"])
+        # The agent may close the root folder to its own user, who we now are.
+        os.chdir("/proc")
+        self.init_command_line = os.open("1/cmdline", os.O_RDONLY)
 
         self.running: dict[socket.socket, subprocess.Popen[bytes]] = {}
         self.poll = select.poll()
@@ -59,8 +71,8 @@ class _Supervisor:
         alarm = child_alarm()
         self._watch(alarm, partial(self._report_exits, alarm))
         self._watch(control.fileno(), self._accept)
-        for lifeline in self.sandbox.lifelines:
-            self._watch(lifeline.fileno(), self._check_alive)
+        for link in self.sandbox.links:
+            self._watch(link.fileno(), _killed)
         wire.tell(control, init=self.sandbox.init, identity=identity, cgroups=folders)
 
     def serve(self) -> None:
@@ -76,27 +88,29 @@ class _Supervisor:
         except _Lost as reason:
             self._end()
             wire.tell(self.control, lost=str(reason))
+        except (OSError, MemoryError):
+            # If the agent left us no memory, the launcher will say so.
+            if self.counters.out_of_memory() != "sandbox":
+                raise
 
     def _end(self) -> None:
         """Return once every process inside is dead. The kernel's slow clean-up comes after."""
-        for lifeline in self.sandbox.lifelines:
-            lifeline.close()
+        self.lifeline.shutdown(socket.SHUT_RD)
         with suppress(ChildProcessError):
             # Process 1 cannot finish until we have reaped our own children among its processes.
-            while os.waitpid(self.sandbox.bwrap, os.WNOHANG)[0] == 0:
-                if os.wait()[0] == self.sandbox.bwrap:
-                    break
+            while os.wait()[0] != self.sandbox.bwrap:
+                pass
 
     def _watch(self, fd: int, handler: Callable[[], None]) -> None:
         self.handlers[fd] = handler
         self.poll.register(fd, select.POLLIN)
 
     def _check_alive(self) -> None:
-        lifelines = select.poll()
-        for lifeline in self.sandbox.lifelines:
-            lifelines.register(lifeline, select.POLLIN)
-        if lifelines.poll(0):
-            raise _Lost("it was killed from the host")
+        """Process 1 loses its command line before it takes the others with it."""
+        with suppress(ProcessLookupError):
+            if os.pread(self.init_command_line, 1, 0):
+                return
+        _killed()
 
     def _accept(self) -> None:
         fds = wire.receive(self.control)
@@ -122,8 +136,9 @@ class _Supervisor:
         except (OSError, ValueError) as error:
             self._check_alive()
             number = getattr(error, "errno", None)
-            if number == errno.ENFILE:
-                raise _Lost("the host ran out of open files") from error
+            no_fork = number == errno.EAGAIN and self.counters.below_process_cap()
+            if no_fork or number == errno.ENFILE:
+                raise _Lost(f"the host ran out of resources: {error}") from error
             os.write(stderr, f"cannot run the command: {error}\n".encode(errors="replace")[:4096])
             wire.tell(reply, code=127 if number == errno.ENOENT else 126)
         finally:
@@ -136,14 +151,14 @@ class _Supervisor:
         for reply, process in list(self.running.items()):
             if (code := process.poll()) is None:
                 continue
-            # A command that died with its sandbox has no exit code of its own.
-            self._check_alive()
-            code = code if code >= 0 else 128 - code
-            if code != 0 and self.counters.out_of_memory() == "host":
-                raise _Lost("the host ran out of memory")
+            if code != 0:
+                # A command that died with its sandbox has no exit code of its own.
+                self._check_alive()
+                if self.counters.out_of_memory() == "host":
+                    raise _Lost("the host ran out of memory")
             del self.running[reply]
             if reply.fileno() >= 0:
-                wire.tell(reply, code=code)
+                wire.tell(reply, code=code if code >= 0 else 128 - code)
 
     def _release(self, reply: socket.socket, outputs: list[int]) -> None:
         """The harness has its answer, or has stopped waiting for one."""

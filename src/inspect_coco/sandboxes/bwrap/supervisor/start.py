@@ -23,16 +23,17 @@ class Started:
     bwrap: int
     init: int
     namespaces: Namespaces
-    # Process 1 and slirp4netns each end when their socket closes, and close it when they end.
-    lifelines: list[socket.socket]
+    # bubblewrap and slirp4netns each close their socket when they end.
+    links: list[socket.socket]
 
 
-def start(plan: wire.Plan) -> Started:
+def start(plan: wire.Plan, lifeline: socket.socket) -> Started:
+    """Process 1 ends, and all others inside with it, when `lifeline` reads end-of-file."""
     errors = os.memfd_create("errors")
     try:
-        started = _start_bwrap(plan, errors)
+        started = _start_bwrap(plan, lifeline, errors)
         if plan["slirp"]:
-            started.lifelines.append(_start_slirp(plan, plan["slirp"], started.namespaces, errors))
+            started.links.append(_start_slirp(plan, plan["slirp"], started.namespaces, errors))
     except (OSError, EOFError) as error:
         said = os.pread(errors, 2000, 0).decode(errors="replace").strip()
         raise StartError(said or str(error)) from error
@@ -40,8 +41,8 @@ def start(plan: wire.Plan) -> Started:
     return started
 
 
-def _start_bwrap(plan: wire.Plan, errors: int) -> Started:
-    lifeline, theirs = socket.socketpair()
+def _start_bwrap(plan: wire.Plan, lifeline: socket.socket, errors: int) -> Started:
+    link, theirs = socket.socketpair()
     info, info_end = os.pipe()
     passed = [info_end]
     argv = [*plan["bwrap"], "--info-fd", str(info_end)]
@@ -56,7 +57,7 @@ def _start_bwrap(plan: wire.Plan, errors: int) -> Started:
     else:
         argv += ["--uid", str(USER_ID), "--gid", str(USER_ID)]
     with theirs:
-        streams = {0: theirs.fileno(), 1: theirs.fileno(), 2: errors}
+        streams = {0: lifeline.fileno(), 1: theirs.fileno(), 2: errors}
         bwrap = _spawn([*argv, *plan["seal"], *_INIT], streams, passed)
     for fd in passed:
         os.close(fd)
@@ -70,20 +71,21 @@ def _start_bwrap(plan: wire.Plan, errors: int) -> Started:
         for name in ("uid_map", "gid_map"):
             with open(f"/proc/{init}/{name}", "wb", 0) as file:
                 file.write(b"0 0 1\n%d %d 1\n" % (USER_ID, HOST_ID))
-        lifeline.send(b"!")
-    _expect(lifeline.fileno())
-    return Started(bwrap, init, Namespaces(init), [lifeline])
+        link.send(b"!")
+    _expect(link.fileno())
+    return Started(bwrap, init, Namespaces(init), [link])
 
 
 def _start_slirp(plan: wire.Plan, slirp: str, namespaces: Namespaces, errors: int) -> socket.socket:
-    lifeline, theirs = socket.socketpair()
+    link, theirs = socket.socketpair()
     ready, ready_end = os.pipe()
     net, user = namespaces.fds["net"], namespaces.owner
     argv = [slirp, "--configure", "--mtu=65520", "--disable-host-loopback", "--enable-seccomp"]
-    if plan["entry"]["privileged"]:
+    # Its own sandbox sheds root's power, but shows it nothing outside these two folders.
+    resolver = os.path.realpath("/etc/resolv.conf")
+    if plan["entry"]["privileged"] and resolver.startswith(("/etc/", "/run/")):
         argv.append("--enable-sandbox")
-    else:
-        argv.append(f"--userns-path=/proc/self/fd/{user}")
+    argv.append(f"--userns-path=/proc/self/fd/{user}")
     argv += ["--exit-fd=0", f"--ready-fd={ready_end}", "--netns-type=path"]
     argv += [f"/proc/self/fd/{net}", "tap0"]
     with theirs:
@@ -91,7 +93,7 @@ def _start_slirp(plan: wire.Plan, slirp: str, namespaces: Namespaces, errors: in
     os.close(ready_end)
     _expect(ready)
     os.close(ready)
-    return lifeline
+    return link
 
 
 def _spawn(argv: list[str], streams: dict[int, int], passed: list[int]) -> int:
