@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 
 from inspect_coco.idd import words
-from inspect_coco.idd.reading import Statement
+from inspect_coco.idd.statement import Statement
 
 
 def _phrases(pattern: str) -> Callable[[str], re.Match[str] | None]:
@@ -17,7 +17,7 @@ def _phrases(pattern: str) -> Callable[[str], re.Match[str] | None]:
 _VALUE = "(?:PATH|NAME|TEXT|NUMBER|EXAMPLE)"
 _ACTION = words.any_of(words.ACTIONS)
 _OBSERVE = words.any_of(words.OBSERVATIONS)
-_OBSERVES = words.any_of(frozenset(map(words.third_person, words.OBSERVATIONS)))
+_OBSERVES = words.any_of(words.OBSERVES)
 _MODAL = r"(?:must|should|shall|(?:has|have|needs?|ought|is|are|required) to)"
 _CLAUSE = r"(?:^|(?:[,;:]|and|but|please|so|then) )"
 _IMPERATIVE = rf"(?:{_CLAUSE}|{_MODAL} )"
@@ -25,7 +25,7 @@ _UPPER_BOUND = (
     r"(?:at most|under|below|within|up to|(?:more|less|fewer|smaller|longer|larger) than"
     r"|max|maximum(?: of)?|exceeds?) NUMBER"
 )
-_SHORT_RULE_WORDS = 12
+_SHORT_RULE_WORDS = 14
 _GAP = r"(?:\S+ ){0,8}"
 
 _asks = _phrases(
@@ -57,7 +57,8 @@ _bounds = _phrases(
     r"|without (?:external|extra|network|internet|sudo|root)"
     r"|unchanged|untouched|unmodified|intact|as (?:it is|they are|is)(?= [.,;]|$)|as-is"
     rf"|{_IMPERATIVE}(?:keep|leave|preserve|retain|stay|remain|stick|limit|restrict|confine)"
-    r"|(?:stays?|remains?) (?:the same|in|inside|within|under|as)|(?:limited|restricted|confined) to"
+    r"|(?:stays?|remains?) (?:the same|in|inside|within|under|as)"
+    r"|(?:limited|restricted|confined) to"
     rf"|{_IMPERATIVE}work (?:\S+ )?(?:in|inside|within|under)"
     rf"|{_MODAL} {_GAP}{_UPPER_BOUND}"
 )
@@ -69,8 +70,23 @@ _bounds_if_short = _phrases(
     r"|(?:inside|within) (?:the|PATH|NAME)|(?:pure|plain|written in|it in) (?:python|sql|bash|sh)"
     r"|compatible|single (?:file|query|statement|script|command)"
 )
+_preserves = _phrases(
+    r"(?:keeps?|retains?|preserves?) (?:its|their|the|working|passing)|continues? to|as before"
+    r"|as (?:it|they) (?:was|were|do|does)|left (?:in place|alone|as)"
+    r"|(?:is|are) (?:fixed|frozen|locked|final)|stays?"
+    r"|(?:must|should) still|not an option|we can not (?:\S+ ){1,2}any"
+)
+# Weaker signs. They count for more in a list, where rules are usually written.
 _hints_at_limit = _phrases(r"only|without|no|nothing|never|, not|^(?:python|bash|node) NUMBER")
-_picks_means = _phrases(rf"(?:^|{_MODAL} )(?:use|be written in|run (?:as|on|in)|target)")
+_listed_limit = _phrases(
+    r"not|none|same|existing|original|keeps?|remains?|limit\S*|max\S*|minimal"
+    r"|at (?:the )?most|budget|timeout"
+    r"|(?:all|everything|every) (?:\S+ ){0,4}(?:in|inside|under|within)|is all|available"
+    r"|(?:works?|runs?) (?:with|on|under|in|as)|deterministic|safe|allowed|ok to|fine"
+)
+_picks_means = _phrases(
+    rf"(?:^|{_MODAL} )(?:use|be written in|run (?:as|on|in)|target)|must (?:work|run)"
+)
 _obliges = _phrases(rf"{_MODAL}|ensure|make sure|expect(?:ed|s)?|instead of|rather than")
 _qualifies = _phrases(
     r"each|every|all|per|when|whenever|if|unless|with|that|which|whose|where|containing|named"
@@ -82,19 +98,21 @@ _relates_specifics = _phrases(
 )
 _observes = _phrases(
     rf"{_OBSERVES}|(?:{_MODAL}|will|to|not|and) (?:\S+ )?{_OBSERVE}|containing|printed|returned"
-    r"|(?:tests?|checks?|suite|NAME|PATH|files?|rows?) (?:\S+ )?(?:pass|exist|succeed|match|contain)"
+    r"|(?:tests?|checks?|suite|NAME|PATH|files?|rows?) (?:\S+ )?"
+    r"(?:pass|exist|succeed|match|contain)"
     r"|(?:tests?|checks?|grader|checker|verifier|script|we|i) (?:will )?"
     r"(?:checks?|runs?|calls?|reads?|looks?|greps?|imports?|starts?|compares?|queries|expects?)"
     r"|(?:be|is|are) (?:checked|verified|tested|compared|graded|present|there|created|listed|gone)"
     r"|(?:verify|confirm|assert|check) (?:that|it|with|by|the|PATH|NAME)|exit (?:code|status)"
-    r"|expected|echoes|gives|lists|reads|reports|answers|finds|leaves|results in|ends? (?:with|up)"
+    r"|expected|mentions|ha(?:s|ve) (?:exactly )?NUMBER|green|comes back|echoes|gives|lists"
+    r"|reads|reports|answers|finds|leaves|results in|ends? (?:with|up)"
     r"|success (?:means|is)|(?:done|correct|complete|finished) (?:when|if|once)|should (?:get|see)"
     rf"|(?:PATH|NAME|it|file|table|view|output|result|content|contents) (?:{_MODAL} )?(?:now )?"
     rf"(?:has|have|is|are|be) (?:\S+ ){{0,3}}{_VALUE}|with the (?:text|word|line|content|contents)"
 )
 _delivers = _phrases(
     r"(?:creat|writ|sav|stor|put|produc|generat|output|export|plac|print|install|dump|emit|load"
-    rf"|insert|convert|cop|mov|renam|append|implement|build|deliver)\S* (?:\S+ ){{0,14}}"
+    r"|insert|convert|cop|mov|renam|append|implement|build|deliver)\S* (?:\S+ ){0,14}"
     r"(?:PATH|(?:as|to|into|named|called|table|view|function) NAME)"
 )
 _describes_artefact = _phrases(
@@ -138,9 +156,11 @@ def constraints(statement: Statement) -> float:
     shape = statement.shape
     if _forbids(shape) or _bounds(shape):
         return 0.95 if statement.specifics else 0.9
-    is_short = shape.count(" ") < _SHORT_RULE_WORDS
-    if is_short and _bounds_if_short(shape):
+    is_short = shape.count(" ") < _SHORT_RULE_WORDS * (2 if statement.is_item else 1)
+    if is_short and (_bounds_if_short(shape) or _preserves(shape)):
         return 0.9
+    if is_short and statement.is_item and (_hints_at_limit(shape) or _listed_limit(shape)):
+        return 0.8
     if _picks_means(shape):
         return 0.8 if statement.specifics else 0.7
     return 0.6 if is_short and _hints_at_limit(shape) else 0.0
@@ -172,7 +192,11 @@ def _opens_with_ban(shape: str) -> bool:
 
 def asks_only_vaguely(statements: list[Statement]) -> bool:
     """Whether the specifics are mere background, as in "I have `a.py` and `b.py`. Improve them"."""
-    concrete = [s.shape for s in statements if s.specifics and not s.is_vague]
+    concrete = [
+        s.shape
+        for s in statements
+        if s.specifics and (not s.is_vague or (s.is_detailed and _observes(s.shape)))
+    ]
     if len(concrete) > 2 or any(_asks(s) or _obliges(s) or _speaks_of_test(s) for s in concrete):
         return False
     return any(statement.is_vague for statement in statements)

@@ -23,23 +23,25 @@ _WRAPPED_TODO = ("todo(", "[todo", "<todo", "[tbd")
 _UNDECIDED = words.word_set("tbd tbc tba")
 # "Todo items are kept in a list" is about to-dos, and is not one.
 _BEFORE_REAL_TODO = words.word_set("a the any all no every each")
-_ABOUT_TODOS = words.word_set(
-    "app comment comments entries item items list lists marker markers notes values and or"
-)
+_OPENS_NOTE = (MARKS | words.VERBS | words.META | words.word_set("describe specify what how")) - {
+    "list",
+    "notes",
+}
 _PROMPT = re.compile(
-    r"lorem ipsum|to be (?:determined|defined|written|decided|filled)|goes here|coming soon"
+    r"lorem ipsum|goes here|^coming soon|^(?:\S+ :? ?)?to be (?:determined|defined|written|decided)"
     r"|^(?:describe|insert|add|write|put|list|state|enter|your) (?:\S+ ){0,8}here(?: \.)?$"
-    r"|^fill (?:this |me )?in(?: later| here)?(?: \.)?$|^replace (?:this|me)(?: text)?(?: with| \.|$)"
+    r"|^fill (?:this |me )?in(?: later| here)?(?: \.)?$|^replace (?:me|this text)\b"
     r"|^(?:describe|state|list|specify|define) (?:the|your|any) (?:\S+ )?"
     r"(?:goal|outcome|requirements|constraints|criteria|end state|expected \S+)(?: \.)?$"
 )
 
-# One letter per word, so that grammar can be checked with a pattern. Later sets win.
+# One letter per word, so that a pattern can check grammar. Later sets win; other words are "w".
 _TAGS = {
     word: tag
     for tag, members in (
         ("v", words.VERBS),
-        ("s", words.INFLECTED),
+        ("t", words.INFLECTED),
+        ("s", words.OBSERVES),
         ("g", words.GENERIC),
         ("k", words.META),
         ("n", words.LIMITERS),
@@ -52,8 +54,14 @@ _TAGS = {
     )
     for word in members
 }
+_ALSO_VERBS = words.word_set(
+    """accomplish achieve answer end error format guarantee limit note order output require restrict
+    result satisfy state test work explicitly strictly"""
+)
 # Neighbours that English does not have: "must should", "never only", "exists contains".
-_CLASH = re.compile(r"(?=m,?[ms]|m[kga,]|m!,|n,?[nm]|!,?m|k,?k,?k|vvv|ss|[ns],?!|mp!|s,?m[vn]v)")
+_CLASH = re.compile(
+    r"(?=m,?[mst]|m[kga,]|m!,|n[nm!]|n,m|n,[n!](?![wag])|!,?m|k,?k,?k|vvv|ss|s!|mp!|s,?m[vn]v)"
+)
 _UNGLUED_RUN = re.compile(r"[^dp]{6,}")
 
 _HOW = "Say what a test would observe, with a name or a number."
@@ -62,14 +70,14 @@ _VAGUE = {
     r"|makes? sense|you think|up to you|(?:use )?your (?:best )?judge?ment": (
         "Make the decision yourself, and state the rule."
     ),
-    r"etc|and so (?:on|forth)|and the like|various|several|a few|a couple|a bit|(?<!NUMBER )or NUMBER(?= \.|$)|some(?= \w+s\b)": (
-        "List every item, or give the number."
-    ),
-    r"something|somewhere|somehow|stuff|things|break anything|the usual|any (?:problems|issues|bugs)"
-    r"|we (?:talked about|discussed)|as discussed": "Name it.",
-    r"maybe|perhaps|probably|possibly|ideally|hopefully|try to|if possible|(?<!what )kind of(?= \w+ \.)"
+    r"etc|and so (?:on|forth)|and the like|various|several|a few|a couple|a bit"
+    r"|(?<!NUMBER )or NUMBER(?= \.|$)|some(?= \w+s\b)": ("List every item, or give the number."),
+    r"something|somewhere|somehow|stuff|things|break anything|the usual"
+    r"|any (?:problems|issues|bugs)|we (?:talked about|discussed)|as discussed": "Name it.",
+    r"maybe|perhaps|probably|possibly|ideally|hopefully|try to|if possible"
     r"|not sure|i think|i guess|seems?": "Say whether it is required, or leave it out.",
-    r"properly|correctly|appropriate(?:ly)?|gracefully|as expected|(?:it|everything) (?:\w+ )?works?"
+    r"properly|correctly|appropriate(?:ly)?|gracefully|as expected"
+    r"|(?:it|everything) (?:\w+ )?works?"
     r"|suitable|sensible|reasonabl[ey]|relevant|adequate|acceptable|edge cases"
     r"|(?:be|is|are) correct|right (?:way|thing|values?|results?)": (
         "Say what the right result is: give an input and its output."
@@ -103,7 +111,7 @@ def marker_at(tokens: Sequence[Token]) -> int | None:
         if token.kind in _UNDECIDED or token.text.startswith(_WRAPPED_TODO):
             return index
         if token.kind in _TODO and last not in _BEFORE_REAL_TODO:
-            opens = last in (STOP, COLON, "is", "be") and following not in _ABOUT_TODOS
+            opens = last in (STOP, COLON, "is", "be") and following in _OPENS_NOTE
             if opens or (following == COLON and last not in words.PREPOSITIONS):
                 return index
     return None
@@ -114,15 +122,19 @@ def is_placeholder(tokens: Sequence[Token]) -> bool:
     kinds = [token.kind for token in tokens]
     if BLANK in kinds and sum(map(is_topic, kinds)) < 3:
         return all(has_blank(token) for token in tokens if token.kind in SPECIFICS)
-    return _PROMPT.search(" ".join(kinds)) is not None
+    return SPECIFICS.isdisjoint(kinds) and _PROMPT.search(" ".join(kinds)) is not None
 
 
 def is_keyword_list(kinds: Sequence[str]) -> bool:
     """Instruction words side by side, without the grammar that would make them a sentence."""
-    tags = "".join(_TAGS.get(kind, "w") for kind in kinds)
-    if 2 * len(_CLASH.findall(tags)) > tags.count("d"):
+    tags = "".join(
+        "v" if last in words.MODALS and kind in _ALSO_VERBS else _TAGS.get(kind, "w")
+        for last, kind in zip(("", *kinds), kinds, strict=False)
+    )
+    if "mm" in tags or 2 * len(_CLASH.findall(tags)) > tags.count("d"):
         return True
-    keywords = sum(map(tags.count, "mnkvs"))
+    # In "runtime behaviour", the second word is an ordinary noun.
+    keywords = sum(map(tags.count, "mnkvst")) - tags.count("wk")
     if "d" not in tags and keywords > 1 + tags.count("w") + tags.count("p") + 2 * tags.count("a"):
         return keywords > 2
     for run in _UNGLUED_RUN.findall(tags):

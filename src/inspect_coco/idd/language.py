@@ -58,6 +58,11 @@ def length(kinds: Sequence[str]) -> int:
     return sum(map(_weight, _plain(kinds)))
 
 
+def english_length(kinds: Sequence[str]) -> int:
+    """The same, or 0 if no word shows the language: "`total()` liefert 3" could be in any."""
+    return 0 if _ENGLISH.isdisjoint(kinds) and _SHARED_GLUE.isdisjoint(kinds) else length(kinds)
+
+
 def _plain(kinds: Sequence[str]) -> list[str]:
     return [kind for kind in kinds if kind[0].isalpha() and not (kind.isascii() and kind.isupper())]
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import textwrap
 from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING
@@ -22,7 +21,11 @@ _OPEN_ENDED = (words.GLUE | words.MODALS | {"not"}) - {"it", "them", "else", "ou
 _TYPOGRAPHY = str.maketrans(
     {"’": "'", "‘": "'", "“": '"', "”": '"', "„": '"', "\xa0": " ", "\ufeff": "", "\u200b": ""}
 )
-_HIDDEN = re.compile(r"(?<!`)<!--.*?(?:-->|\Z)|\A---\n(?=[\w-]+:).*?\n---$", re.S | re.M)
+# Comments, HTML code blocks and front matter. Each search ends at the next opener, to stay linear.
+_HIDDEN = re.compile(
+    r"(?<!`)<!--(?:(?!<!--).)*?-->|<pre>(?:(?!<pre>).)*?</pre>|\A---\n(?=[\w-]+:).*?\n---$",
+    re.DOTALL | re.MULTILINE,
+)
 _HTML_HEADING = re.compile(r"<h[1-6]>[^<\n]*</h[1-6]>")
 _HTML_TAG = re.compile(r"</?(?:b|br|details|div|em|i|li|ol|p|strong|summary|ul) ?/?>")
 _CHECKBOX = re.compile(r"\[[ x]\] |[•◦▪] ?")
@@ -60,7 +63,7 @@ def parse(text: str) -> Document:
     lines = head[:MAX_CHARACTERS].split("\n")[:MAX_LINES]
     source = "\n".join(lines)
     cut_at_line = len(lines) if head[len(source) :].strip() else None
-    source = textwrap.dedent(source.translate(_TYPOGRAPHY).casefold())
+    source = source.translate(_TYPOGRAPHY).casefold()
     source = _HIDDEN.sub(lambda match: "\n" * match[0].count("\n"), source)
 
     blocks: list[Block] = []
@@ -77,7 +80,10 @@ def parse(text: str) -> Document:
             rows = token.content.split("\n")
             if inside["heading"]:
                 rows[-1] = _heading_content(rows[-1], line, headings)
-            item, quote = inside["list_item"] > 0, inside["blockquote"] > 0
+            # "1. Goal" is a heading, so the text under it is not an item of a list.
+            label = _label(rows[0])
+            item = inside["list_item"] > 0 and not (label and label.end() == len(rows[0]))
+            quote = inside["blockquote"] > 0
             blocks += [
                 Block(start, prose, is_item=item or prose.startswith("|"), is_quote=quote)
                 for start, prose in _passages(rows, line, headings)

@@ -7,28 +7,20 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import groupby
 
-from inspect_coco.idd import filler, language, words
+from inspect_coco.idd import filler, language
 from inspect_coco.idd.markdown import Block, Document
+from inspect_coco.idd.statement import Statement, make_statement, says_something
 from inspect_coco.idd.tokens import (
     BLANK,
     COLON,
     MARKS,
-    NAME,
-    NUMBER,
     SPECIFICS,
     STOP,
-    TEXT,
     Token,
-    implied_names,
-    is_topic,
     tokenize,
 )
 
 EXAMPLE = "EXAMPLE"
-# A number or a tool's name pins less down than a path, a name or literal text, which weigh 1.
-NUMBER_WEIGHT = 0.75
-TOOL_WEIGHT = 0.3
-IMPLIED_NAME_WEIGHT = 0.9
 
 # A line of code or of a terminal session that was pasted without a fence.
 _CODE_LINE = re.compile(
@@ -37,36 +29,8 @@ _CODE_LINE = re.compile(
 )
 _POINTS_TO_EXAMPLE = re.compile(r" :$|\b(?:following|below|follows|example|like this|like so)\b")
 _LEAD_IN = re.compile(r"\b(?:must|should|shall|not|never|avoid)(?: to)? :$")
-# With only general words, a sentence still says something as "the tests pass" or "never edit tests".
-_GENERIC = words.any_of(words.GENERIC)
-_GENERAL_STATEMENT = re.compile(
-    rf"\b(?:the|any|other|all|every|each|its|your|a|an|(?<!so )that|this) (?:\S+ )?{_GENERIC}\b"
-    r"|\b(?:anything|nothing|everything) else\b|\bnot \S+ anything\b"
-    rf"|^(?:do not|never) {words.any_of(words.ACTIONS)} {_GENERIC}(?<=s)(?: \.)?$"
-)
-_TOOL = words.any_of(words.TECHNOLOGIES)
-_TOOL_RULE = re.compile(
-    rf"^(?:(?:no|use|use only|only use|avoid|do not use) {_TOOL}|{_TOOL} (?:only|passes))(?: \.)?$"
-    rf"|\b(?:is|be|are|in|as|with|a|the) (?:valid )?{_TOOL}\b"
-)
-_EMPTY_ANSWER = re.compile(
-    r"(?:not applicable|no (?:response|preference|idea)|nothing (?:special|in particular)"
-    r"|no (?:\S+ )?(?:constraints|requirements|limits|restrictions))(?: \.)?"
-)
 _NAME_IN_CODE = re.compile(r"\w{3,}")
 _SYNTAX = re.compile(r"\w[(\[]|\S ?= ?\S|^\s*(?:\$|>>>) |[{};]$|\": ")
-_NUMBERED = words.word_set("requirement constraint goal step item criterion rule output")
-
-
-@dataclass
-class Statement:
-    line: int
-    # The words, with each specific replaced by its kind: "write NUMBER rows to PATH ."
-    shape: str
-    specifics: dict[str, float]
-    topics: frozenset[str]
-    is_vague: bool
-    is_counted: bool = False
 
 
 @dataclass
@@ -107,12 +71,12 @@ class _Reader:
             self._read_code(block.text)
             return
         rows = block.text.split("\n")
-        pasted = [row for row in rows if not block.is_item and _CODE_LINE.match(row[:200])]
-        prose = "\n".join("" if row in pasted else row for row in rows) if pasted else block.text
+        pasted = {row for row in rows if not block.is_item and _CODE_LINE.match(row[:200])}
+        prose = "\n".join("" if row in pasted else row for row in rows)
         for sentence in _sentences(self._without_filler(tokenize(prose, block.line))):
             self._read_sentence(sentence, block)
         if pasted:
-            self._read_code("\n".join(pasted))
+            self._read_code("\n".join(sorted(pasted)))
 
     def finish(self) -> Reading:
         spoken_of = {
@@ -162,8 +126,8 @@ class _Reader:
                 in_todo = len(row) - marker > 6 and kinds[-1] != STOP
             elif in_todo:
                 in_todo = kinds[-1] != STOP
-            elif BLANK in kinds and {BLANK, *MARKS}.issuperset(kinds):
-                self.reading.placeholders.append((line, row[0].text))
+            elif BLANK in kinds and STOP not in kinds[:-1] and filler.is_placeholder(row):
+                self.reading.placeholders.append((line, row[kinds.index(BLANK)].text))
             elif STOP not in kinds[:-1] and filler.is_keyword_list(kinds):
                 self.reading.keyword_lists.append(line)
                 self.reading.vague += filler.vague_phrases(row)
@@ -202,12 +166,13 @@ class _Reader:
             return
 
         self.is_quoting = False
-        statement = _statement(tokens, self.lead_in if block.is_item else [], is_vague=bool(vague))
+        lead_in = self.lead_in if block.is_item else []
+        statement = make_statement(tokens, lead_in, is_vague=bool(vague), is_item=block.is_item)
         points_on = _POINTS_TO_EXAMPLE.search(statement.shape) is not None
-        if _says_something(statement, kinds):
+        if says_something(statement, kinds):
             reading.statements.append(statement)
             statement.is_counted = True
-            reading.english_length += language.length(kinds)
+            reading.english_length += language.english_length(kinds)
         elif self.introduction and block.is_item:
             # A bare item such as "- `id`" completes the sentence that opened the list.
             named = [kind for kind in kinds if kind in SPECIFICS]
@@ -219,7 +184,7 @@ class _Reader:
 
 
 def _ends_sentence(kinds: list[str]) -> bool:
-    return len(kinds) < 7 and kinds[-1] in MARKS and MARKS.isdisjoint(kinds[:-1])
+    return len(kinds) < 7 and kinds[-1] == STOP and MARKS.isdisjoint(kinds[:-1])
 
 
 def _without_echo(row: list[Token]) -> list[Token]:
@@ -239,34 +204,3 @@ def _sentences(tokens: list[Token]) -> Iterator[list[Token]]:
             sentence = []
     if sentence:
         yield sentence
-
-
-def _statement(tokens: list[Token], lead_in: list[str], *, is_vague: bool) -> Statement:
-    kinds = [token.kind for token in tokens]
-    specifics = dict.fromkeys(words.TECHNOLOGIES.intersection(kinds), TOOL_WEIGHT)
-    for index, token in enumerate(tokens):
-        if token.kind not in SPECIFICS:
-            continue
-        # "Requirement 2" only counts requirements, and "good" in quotes is still not a value.
-        is_numbering = token.kind == NUMBER and index > 0 and kinds[index - 1] in _NUMBERED
-        if is_numbering or (token.kind == TEXT and filler.is_vague(token.text)):
-            kinds[index] = "it"
-        else:
-            specifics[token.text] = NUMBER_WEIGHT if token.kind == NUMBER else 1.0
-    topics = frozenset(filter(is_topic, kinds))
-    for index in implied_names(tokens):
-        specifics.setdefault(kinds[index], IMPLIED_NAME_WEIGHT)
-        kinds[index] = NAME
-    shape = " ".join(kind for kind in lead_in + kinds if kind != BLANK)
-    return Statement(tokens[0].line, shape, specifics, topics, is_vague)
-
-
-def _says_something(statement: Statement, kinds: list[str]) -> bool:
-    said = [kind for kind in kinds if kind not in MARKS and kind != BLANK]
-    if len(said) < 2 or SPECIFICS.issuperset(said) or _EMPTY_ANSWER.fullmatch(statement.shape):
-        return False
-    if not words.TECHNOLOGIES.issuperset(statement.topics | statement.specifics.keys()):
-        return True
-    if statement.specifics and _TOOL_RULE.search(statement.shape):
-        return True
-    return _GENERAL_STATEMENT.search(statement.shape) is not None

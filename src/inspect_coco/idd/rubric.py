@@ -6,17 +6,19 @@ lists and repeats are not statements, so adding them cannot raise a score.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 
 from inspect_coco.idd import dimensions, findings, markdown, words
-from inspect_coco.idd.reading import Reading, Statement, read
+from inspect_coco.idd.reading import Reading, read
 from inspect_coco.idd.result import IddScore
+from inspect_coco.idd.statement import Statement
 
 THRESHOLD = 0.6
 UNFINISHED_SCORE = 0.25
 # The part of its credit that a statement keeps when it leans on a vague phrase.
 VAGUE_WEIGHT = 0.3
-VAGUE_BUT_DETAILED_WEIGHT = 0.7
+VAGUE_BUT_DETAILED_WEIGHT = 0.85
 BACKGROUND_WEIGHT = 0.5
 # After the best statement for a dimension, a few more each close this share of the gap to 1.
 FURTHER_STATEMENTS = 3
@@ -42,7 +44,8 @@ def score_instruction(text: str) -> IddScore:
     mean = scale * sum(values.values()) / 4
 
     # English that passes by itself is an English instruction, however much it quotes.
-    if mean < THRESHOLD and sum(size for _, size in reading.foreign) > reading.english_length:
+    stands_alone = mean >= THRESHOLD and reading.english_length > 2
+    if not stands_alone and sum(size for _, size in reading.foreign) > reading.english_length:
         return IddScore(0.0, 0.0, 0.0, 0.0, 0.0, False, (findings.unreadable(reading),))
     # A template's ready-made parts must not carry it while the success check is still to write.
     has_blanks = len(reading.placeholders) > 1 and values["output"] < 0.9
@@ -59,9 +62,9 @@ def _dimensions(reading: Reading, specifics: float) -> dict[str, float]:
     values = {name: _combine(reading, credit) for name, credit in dimensions.DIMENSIONS.items()}
     # A worked example can be run, and shows which code is concerned.
     example = _saturate(reading.example_lines)
-    values["output"] += (1 - values["output"]) * 0.7 * example
+    values["output"] += (1 - values["output"]) * 0.5 * example
     if any(map(dimensions.names_a_place, reading.statements)):
-        implied_scope = 0.1 + 0.35 * _saturate(specifics) + 0.45 * example
+        implied_scope = 0.1 + 0.7 * _saturate(specifics / 2) + 0.15 * example
         values["constraints"] += (1 - values["constraints"]) * implied_scope
     return values
 
@@ -89,7 +92,7 @@ def _combine(reading: Reading, credit: Callable[[Statement], float]) -> float:
 def _weight(statement: Statement) -> float:
     if not statement.is_vague:
         return 1.0
-    return VAGUE_BUT_DETAILED_WEIGHT if len(statement.specifics) > 2 else VAGUE_WEIGHT
+    return VAGUE_BUT_DETAILED_WEIGHT if statement.is_detailed else VAGUE_WEIGHT
 
 
 def _specifics(reading: Reading) -> float:
@@ -104,10 +107,11 @@ def _specifics(reading: Reading) -> float:
 
 def _grounding(reading: Reading, specifics: float) -> float:
     """From 0 to 1: two specifics ground a short text, and a long one needs more."""
-    evidence = specifics + min(reading.example_lines, 10) / 2
+    evidence = specifics + min(reading.example_lines, 6) / 2
     enough = min(evidence / ENOUGH_SPECIFICS, 1.0) ** 2
     needed = max(reading.english_length - SHORT_TEXT_WORDS, 1) / WORDS_PER_SPECIFIC
-    return enough * (1 - 0.6 * (1 - min(evidence / needed, 1.0)) ** 1.5)
+    shortfall = max(1 - evidence / needed, 0.0)
+    return enough * (1 - 0.6 * math.pow(shortfall, 1.5))
 
 
 def _clarity(reading: Reading, specifics: float) -> float:

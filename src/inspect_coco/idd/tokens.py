@@ -17,7 +17,11 @@ SPECIFICS = frozenset({PATH, NAME, TEXT, NUMBER})
 STOP, COMMA, COLON = ".", ",", ":"
 MARKS = frozenset({STOP, COMMA, COLON, ";"})
 
-_SLOT = r"<[a-z][a-z\d _.,:'/-]{0,100}>|\[(?:[a-z]+[ ][^\[\]]{1,160}|\.\.\.|goal|task|file|filename|path|name|value|input|output|command|description)\](?![(\[])|\{\{[^{}]{0,100}\}\}"
+_SLOT_WORD = "goal|task|file|filename|path|name|value|input|output|command|description"
+_SLOT = (
+    r"<[a-z][a-z\d _.,:'/-]{0,100}>|\{\{[^{}]{0,100}\}\}"
+    rf"|\[(?:[a-z]+[ ][^\[\]]{{1,160}}|\.\.\.|{_SLOT_WORD})\](?![(\[])"
+)
 _PIECE = re.compile(
     rf"""(?P<fence>`{{1,3}})(?P<code>[^`]{{1,400}})(?P=fence)
     | ["«「](?P<quote>[^"«»「」]{{1,400}})["»」]
@@ -46,7 +50,8 @@ _KINDS = words.word_set(
     warehouse"""
 )
 _QUOTING = words.word_set(
-    "echoes contain containing contains exactly message phrase print prints reads says string text word"
+    """contain containing contains echoes exactly message phrase print prints reads says string
+    text word"""
 )
 
 

@@ -62,6 +62,7 @@ OBSERVATIONS = word_set(
     throw verify yield"""
 )
 VERBS = ACTIONS | OBSERVATIONS | word_set("keep leave preserve stay remain accept reject need want")
+OBSERVES = frozenset(map(third_person, OBSERVATIONS))
 INFLECTED = frozenset(map(third_person, VERBS))
 
 # Words about instructions, of which headings and keyword lists are made.
