@@ -4,7 +4,7 @@ FROM ${BASE_IMAGE}
 
 # In an environment of its own, so that its pins do not bind the task's packages.
 RUN UV_TOOL_DIR=/opt/snowflake-cli UV_TOOL_BIN_DIR=/usr/local/bin \
-    uv tool install --no-cache --python python snowflake-cli==3.31.0
+    uv tool install --no-cache --python python snowflake-cli==3.30.0
 
 # The installer writes under HOME. This one is readable by every user, and is nobody's home.
 ARG CORTEX_CHANNEL=stable
