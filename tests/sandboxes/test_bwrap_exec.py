@@ -196,7 +196,9 @@ async def test_the_connection_takes_piped_input_and_ends_with_the_sandbox():
     async with sandbox() as environment:
         command = (await environment.connection()).command
         options = {"shell": True, "capture_output": True, "text": True, "timeout": 60}
-        assert "42" in subprocess.run(command, input="echo $((6 * 7))\n", **options).stdout
+        assert (
+            "42" in subprocess.run(command, input="sleep 600 & echo $((6 * 7))\n", **options).stdout
+        )
     assert "no longer running" in subprocess.run(command, input="", **options).stderr
     with pytest.raises(ConnectionError):
         await environment.connection()

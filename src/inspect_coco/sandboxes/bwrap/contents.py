@@ -127,7 +127,7 @@ def _add_python(contents: Contents) -> None:
             contents.share(store)
     # Not the whole prefix, which may be ~/.local or hold other conda environments.
     for base in dict.fromkeys((prefix, sys.base_prefix)):
-        for part in dict.fromkeys(("lib", sys.platlibdir, "include", "ssl/cacert.pem")):
+        for part in dict.fromkeys(("lib", sys.platlibdir, "include", "ssl/cert.pem")):
             contents.share(f"{base}/{part}")
     contents.share(python)
 

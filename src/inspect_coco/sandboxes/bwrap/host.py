@@ -25,10 +25,10 @@ TUN = Path("/dev/net/tun")
 def missing() -> str | None:
     if sys.platform != "linux":
         return "The bwrap sandbox needs Linux. On macOS and Windows, install and start Docker."
-    from inspect_coco.sandboxes.bwrap.supervisor.confine import SYSCALLS
+    from inspect_coco.sandboxes.bwrap.supervisor.linux import MACHINES
 
-    if os.uname().machine not in SYSCALLS:
-        return f"The bwrap sandbox needs one of {', '.join(SYSCALLS)}. Install and start Docker."
+    if os.uname().machine not in MACHINES:
+        return f"The bwrap sandbox needs one of {', '.join(MACHINES)}. Install and start Docker."
     bwrap = shutil.which("bwrap")
     if bwrap is None:
         return f"bubblewrap is not installed. {_install('bubblewrap slirp4netns')}"

@@ -5,11 +5,13 @@ from __future__ import annotations
 import ctypes
 import errno
 import fcntl
+import itertools
 import os
 import resource
 import struct
 from contextlib import suppress
 
+from . import linux
 from .wire import Entry
 
 # The sandbox's user and group, and who they are on the host when root runs us. That is not
@@ -19,20 +21,8 @@ HOST_ID = 65533
 
 _NS_GET_USERNS = 0xB701
 _PR_SET_DUMPABLE, _PR_SET_SECCOMP, _PR_CAPBSET_DROP, _PR_SET_NO_NEW_PRIVS = 4, 22, 24, 38
-_PR_SET_CHILD_SUBREAPER = 36
-_CAPABILITY_VERSION_3 = 0x20080522
 _PTRACE_ATTACH, _PTRACE_SEIZE = 16, 0x4206
-# By machine: its audit number, ptrace, prlimit64, and the calls that are always refused. Those are
-# process_vm_writev and pidfd_getfd, then add_key, request_key and keyctl: the user's keyrings
-# belong to no namespace.
-SYSCALLS = {
-    "x86_64": (0xC000003E, 101, 302, (311, 438, 248, 249, 250)),
-    "aarch64": (0xC00000B7, 117, 261, (271, 438, 217, 218, 219)),
-}
-
-_libc = ctypes.CDLL(None, use_errno=True)
-_setns, _capset, _prctl = _libc.setns, _libc.capset, _libc.prctl
-_prctl.argtypes = [ctypes.c_int, *[ctypes.c_ulong] * 4]
+_SECCOMP_MODE_FILTER = 2
 
 
 class Namespaces:
@@ -49,10 +39,10 @@ class Namespaces:
     def enter(self, entry: Entry, writable: list[str]) -> None:
         """After this the file system is the agent's, so nothing more may be imported."""
         sysctls = os.open("/proc/sys", os.O_PATH)
-        _check(_setns(self.owner, 0))
+        linux.setns(self.owner)
         for name, fd in self.fds.items():
             if name != "user" or not os.path.sameopenfile(fd, self.owner):
-                _check(_setns(fd, 0))
+                linux.setns(fd)
             if name == "net":
                 _set_sysctl(sysctls, "net/ipv4/ip_unprivileged_port_start", b"0")
         # In a user namespace of its own a command would have capabilities again.
@@ -60,20 +50,24 @@ class Namespaces:
         for fd in (sysctls, self.owner, *self.fds.values()):
             os.close(fd)
 
-        capability = 0
-        while _prctl(_PR_CAPBSET_DROP, capability, 0, 0, 0) == 0:
-            capability += 1
+        # The kernel refuses the first number past its last capability.
+        with suppress(OSError):
+            for capability in itertools.count():
+                linux.prctl(_PR_CAPBSET_DROP, capability)
         if entry["privileged"]:
             for folder in writable:
                 os.chown(folder, USER_ID, USER_ID)
             os.setgroups([])
             os.setresgid(USER_ID, USER_ID, USER_ID)
             os.setresuid(USER_ID, USER_ID, USER_ID)
-        _check(_capset(struct.pack("Ii", _CAPABILITY_VERSION_3, 0), bytes(24)))
+        linux.drop_capabilities()
         # Until it executes its program, a child holds our memory and descriptors.
-        _check(_prctl(_PR_SET_DUMPABLE, 0, 0, 0, 0))
-        _check(_prctl(_PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))
-        _check(_prctl(_PR_SET_SECCOMP, 2, ctypes.addressof(_PROGRAM), 0, 0))
+        linux.prctl(_PR_SET_DUMPABLE, 0)
+        linux.prctl(_PR_SET_NO_NEW_PRIVS, 1)
+        steps = ctypes.create_string_buffer(_seccomp_filter())
+        header = struct.pack("HP", len(steps) // 8, ctypes.addressof(steps))
+        program = ctypes.create_string_buffer(header)
+        linux.prctl(_PR_SET_SECCOMP, _SECCOMP_MODE_FILTER, ctypes.addressof(program))
 
         os.umask(0o022)
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
@@ -81,16 +75,6 @@ class Namespaces:
             # Refused only if the user's own limit is lower still.
             with suppress(ValueError):
                 resource.setrlimit(resource.RLIMIT_NPROC, (limit, limit))
-
-
-def adopt_orphans() -> None:
-    """Our descendants' orphans become ours to reap: a container may have nobody else to do it."""
-    _check(_prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0))
-
-
-def _check(result: int) -> None:
-    if result < 0:
-        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
 
 
 def _set_sysctl(sysctls: int, name: str, value: bytes) -> None:
@@ -101,24 +85,22 @@ def _set_sysctl(sysctls: int, name: str, value: bytes) -> None:
 
 def _seccomp_filter() -> bytes:
     """Keep one command from taking over another, or ending process 1 with a resource limit."""
-    audit, ptrace, prlimit, refused = SYSCALLS.get(os.uname().machine, SYSCALLS["x86_64"])
+    machine = linux.machine()
     load, equal, at_least, give = 0x20, 0x15, 0x35, 0x06
     number, architecture, first_argument = 0, 4, 16
     allow, refuse = (give, 0, 0, 0x7FFF0000), (give, 0, 0, 0x50000 | errno.EPERM)
     # 32-bit and x32 programs number the calls differently.
-    steps = [(load, 0, 0, architecture), (equal, 1, 0, audit), refuse]
+    steps = [(load, 0, 0, architecture), (equal, 1, 0, machine.audit), refuse]
     steps += [(load, 0, 0, number), (at_least, 0, 1, 0x40000000), refuse]
-    for call in refused:
+    # The user's keyrings belong to no namespace.
+    for call in (machine.process_vm_writev, linux.PIDFD_GETFD, *machine.keys):
         steps += [(equal, 0, 1, call), refuse]
-    for call, values in ((ptrace, (_PTRACE_ATTACH, _PTRACE_SEIZE)), (prlimit, (1,))):
+    for call, values in (
+        (machine.ptrace, (_PTRACE_ATTACH, _PTRACE_SEIZE)),
+        (machine.prlimit, (1,)),
+    ):
         steps += [(equal, 0, 2 * len(values) + 2, call), (load, 0, 0, first_argument)]
         for value in values:
             steps += [(equal, 0, 1, value), refuse]
         steps.append(allow)
     return b"".join(struct.pack("HBBI", *step) for step in [*steps, allow])
-
-
-_FILTER = ctypes.create_string_buffer(_seccomp_filter())
-_PROGRAM = ctypes.create_string_buffer(
-    struct.pack("HP", len(_FILTER) // 8, ctypes.addressof(_FILTER))
-)

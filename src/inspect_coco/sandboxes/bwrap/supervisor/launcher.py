@@ -13,8 +13,7 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 
-from . import cgroups, wire
-from .confine import adopt_orphans
+from . import cgroups, linux, wire
 from .serve import child_alarm, supervise
 
 # How often, and at the end for how long, we try to remove cgroups whose processes are still dying.
@@ -30,7 +29,7 @@ def main() -> None:
     harness = socket.socket(fileno=os.dup(0))
     os.dup2(1, 0)
     _reset_inheritance()
-    adopt_orphans()
+    linux.adopt_orphans()
     alarm = child_alarm()
     serials = itertools.count()
     supervisors: _Supervisors = {}

@@ -7,8 +7,9 @@ So the supervisor looks at what is really in use, and kills as the kernel would.
 from __future__ import annotations
 
 import os
-import signal
 from contextlib import suppress
+
+from . import linux
 
 INTERVAL = 0.2
 
@@ -30,7 +31,7 @@ def enforce(limit: int) -> None:
         # The number is the sandbox's, so it means nothing to our own kill().
         process = os.open(max(pids, key=sizes.__getitem__), os.O_RDONLY)
         try:
-            signal.pidfd_send_signal(process, signal.SIGKILL)
+            linux.kill(process)
         finally:
             os.close(process)
 

@@ -133,7 +133,7 @@ class _Supervisor:
                 env=entry["env"] | request["env"],
                 start_new_session=True,
             )
-        except (OSError, ValueError) as error:
+        except (OSError, TypeError, ValueError) as error:
             self._check_alive()
             number = getattr(error, "errno", None)
             no_fork = number == errno.EAGAIN and self.counters.below_process_cap()

@@ -7,7 +7,7 @@ import os
 import socket
 from dataclasses import dataclass
 
-from . import wire
+from . import linux, wire
 from .confine import HOST_ID, USER_ID, Namespaces
 
 # Process 1 gets no signal from inside that it does not handle, and bash reaps while it reads.
@@ -29,7 +29,7 @@ class Started:
 
 def start(plan: wire.Plan, lifeline: socket.socket) -> Started:
     """Process 1 ends, and all others inside with it, when `lifeline` reads end-of-file."""
-    errors = os.memfd_create("errors")
+    errors = linux.memory_file()
     try:
         started = _start_bwrap(plan, lifeline, errors)
         if plan["slirp"]:
@@ -37,6 +37,8 @@ def start(plan: wire.Plan, lifeline: socket.socket) -> Started:
     except (OSError, EOFError) as error:
         said = os.pread(errors, 2000, 0).decode(errors="replace").strip()
         raise StartError(said or str(error)) from error
+    # Nobody reads it from now on, so it must not grow.
+    linux.seal(errors)
     os.close(errors)
     return started
 
@@ -83,7 +85,11 @@ def _start_slirp(plan: wire.Plan, slirp: str, namespaces: Namespaces, errors: in
     argv = [slirp, "--configure", "--mtu=65520", "--disable-host-loopback", "--enable-seccomp"]
     # Its own sandbox sheds root's power, but shows it nothing outside these two folders.
     resolver = os.path.realpath("/etc/resolv.conf")
-    if plan["entry"]["privileged"] and resolver.startswith(("/etc/", "/run/")):
+    if (
+        plan["entry"]["privileged"]
+        and linux.may_mount()
+        and resolver.startswith(("/etc/", "/run/"))
+    ):
         argv.append("--enable-sandbox")
     argv.append(f"--userns-path=/proc/self/fd/{user}")
     argv += ["--exit-fd=0", f"--ready-fd={ready_end}", "--netns-type=path"]

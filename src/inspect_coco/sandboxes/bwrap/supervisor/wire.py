@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import fcntl
 import json
 import os
 import socket
 from contextlib import suppress
 from typing import Any, TypedDict
+
+from . import linux
 
 
 class Cgroup(TypedDict):
@@ -62,13 +63,12 @@ def hear(peer: socket.socket) -> dict[str, Any]:
 
 def sealed(data: bytes) -> int:
     """A file in memory that nobody can change. Anyone could add to a pipe, through /proc."""
-    fd = os.memfd_create("input", os.MFD_CLOEXEC | os.MFD_ALLOW_SEALING)
+    fd = linux.memory_file()
     try:
         written = 0
         while written < len(data):
             written += os.pwrite(fd, memoryview(data)[written:], written)
-        seals = fcntl.F_SEAL_WRITE | fcntl.F_SEAL_GROW | fcntl.F_SEAL_SHRINK
-        fcntl.fcntl(fd, fcntl.F_ADD_SEALS, seals)
+        linux.seal(fd)
     except OSError:
         os.close(fd)
         raise
