@@ -13,7 +13,8 @@ from inspect_coco.idd import TEMPLATE, score_instruction
 seeded = settings(derandomize=True, deadline=None, max_examples=300, database=None)
 
 ALL = instructions("four_part", "precise", "vague", "empty", "foreign")
-LINES = [line for text in ALL for line in text.splitlines() if line and "```" not in line]
+# Less fences and indents: whether a line is code depends on the line above it.
+LINES = [line.strip() for text in ALL for line in text.splitlines() if line and "```" not in line]
 PARAGRAPHS = [text for text in instructions("precise") if "\n" not in text and text[0] != "#"]
 texts = st.sampled_from(ALL) | st.lists(st.sampled_from(LINES), max_size=5).map("\n".join)
 

@@ -80,14 +80,11 @@ def parse(text: str) -> Document:
             rows = token.content.split("\n")
             if inside["heading"]:
                 rows[-1] = _heading_content(rows[-1], line, headings)
-            # "1. Goal" is a heading, so the text under it is not an item of a list.
-            label = _label(rows[0])
-            item = inside["list_item"] > 0 and not (label and label.end() == len(rows[0]))
-            quote = inside["blockquote"] > 0
-            blocks += [
-                Block(start, prose, is_item=item or prose.startswith("|"), is_quote=quote)
-                for start, prose in _passages(rows, line, headings)
-            ]
+            in_list, in_quote = inside["list_item"] > 0, inside["blockquote"] > 0
+            for start, prose in _passages(rows, line, headings):
+                # Markdown also counts the unindented lines that follow an item as part of it.
+                is_item = (in_list and start == line) or prose.startswith("|")
+                blocks.append(Block(start, prose, is_item=is_item, is_quote=in_quote))
     return Document(tuple(blocks), tuple(headings), cut_at_line)
 
 

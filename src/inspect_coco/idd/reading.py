@@ -59,6 +59,7 @@ class _Reader:
     def __init__(self) -> None:
         self.reading = Reading()
         self.first_seen: dict[tuple[str, ...], int] = {}
+        self.first_rows: dict[tuple[str, ...], int] = {}
         self.code: list[str] = []
         # The last sentence outside a list: it may introduce the items or the code that follow.
         self.lead_in: list[str] = []
@@ -111,7 +112,6 @@ class _Reader:
     def _without_filler(self, tokens: list[Token]) -> list[Token]:
         """Drop filler line by line, before it can run on into a sentence on the next line."""
         kept: list[Token] = []
-        rows: set[tuple[str, ...]] = set()
         in_todo = False
         for line, group in groupby(tokens, lambda token: token.line):
             row = list(group)
@@ -135,8 +135,9 @@ class _Reader:
                 # Judged alone, so that it cannot lend its words to a neighbour.
                 stop = Token(STOP, STOP, line)
                 kept += [stop, *row] if kinds[-1] == COLON else [stop, *row, stop]
-            elif texts not in rows or len(row) < 3:
-                rows.add(texts)
+            elif len(row) > 2 and self.first_rows.setdefault(texts, line) != line:
+                self.reading.repeats.append((line, self.first_rows[texts]))
+            else:
                 kept += _without_echo(row)
         return kept
 
@@ -166,8 +167,9 @@ class _Reader:
             return
 
         self.is_quoting = False
-        lead_in = self.lead_in if block.is_item else []
-        statement = make_statement(tokens, lead_in, is_vague=bool(vague), is_item=block.is_item)
+        is_item = block.is_item and line == block.line
+        lead_in = self.lead_in if is_item else []
+        statement = make_statement(tokens, lead_in, is_vague=bool(vague), is_item=is_item)
         points_on = _POINTS_TO_EXAMPLE.search(statement.shape) is not None
         if says_something(statement, kinds):
             reading.statements.append(statement)
