@@ -8,7 +8,7 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from inspect_coco.errors import BadInput, Problem, did_you_mean
@@ -70,7 +70,10 @@ def load_bundle(path: Path) -> Bundle:
         return plugin_bundle(plugin)
     if root / ENTRY_FILE in entries:
         return skill_bundle(root / ENTRY_FILE)
-    skills = _load_skills(layout.outermost(entries))
+    entries = layout.outermost(entries)
+    if plugin := _plugin_below(root, entries):
+        return plugin_bundle(plugin)
+    skills = _load_skills(entries)
     files = skills[0].files if len(skills) == 1 else _side_by_side(skills)
     return Bundle(root.name, root, False, skills, skills, files)
 
@@ -106,6 +109,20 @@ def safe_name(name: str) -> str:
     return (
         re.sub(r"[^\w.-]+", "-", name).encode()[:120].decode(errors="ignore").strip(".-") or "skill"
     )
+
+
+def _plugin_below(root: Path, entries: Sequence[Path]) -> Plugin | None:
+    """A marketplace's plugin. Its skills, installed loose, would lack the files they share."""
+    read = cache(layout.read_plugin)
+    owners = {}
+    for entry in entries:
+        plugin = layout.nearest_plugin(entry.parent, read)
+        below = plugin and root in plugin.root.parents and entry in plugin.entries
+        owners[plugin.root if plugin and below else entry.parent] = plugin if below else None
+    if len(owners) > 1 and any(owners.values()):
+        paths = ", ".join(os.path.relpath(folder, root) for folder in owners)
+        raise BadInput(Problem(root, f"holds plugins, which are given one by one: {paths}"))
+    return next(iter(owners.values()))
 
 
 def _load_skills(entries: Iterable[Path]) -> tuple[Skill, ...]:

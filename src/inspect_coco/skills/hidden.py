@@ -15,15 +15,15 @@ from inspect_coco.filetree import FileTree, scan
 from inspect_coco.skills.triggers import TRIGGERS_FILE
 
 _NAMES = {
-    *("evals", ".evals", "evals.json", "suite.yaml", "task.toml", ".inspectignore"),
-    *(".git", ".hg", ".svn", ".jj", ".venv", ".tox", ".nox"),
+    *("evals", ".evals", "evals.json", "suite.yaml", "suite.yml", "task.toml", ".inspectignore"),
+    *(".git", ".hg", ".svn", ".jj", ".venv", "venv", ".tox", ".nox"),
     *(".cache", ".hypothesis", ".mypy_cache", ".ruff_cache"),
     *(".envrc", "settings.local.json", ".eval-set-id"),
 }
 # A folder that holds one of these is a task, a suite, a virtual environment or a cache.
-_MARKERS = {"task.toml", "suite.yaml", "pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"}
+_MARKERS = {"task.toml", "suite.yaml", "suite.yml", "pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"}
 _TASK_PARTS = {"instruction.md", "tests", "solution", "starter", "setup.sh", "teardown.sh"}
-_ENV_FILE = re.compile(r".*\.env|\.env\.(?!(.*\.)?(example|sample|template)$).*")
+_ENV_FILE = re.compile(r"(?!.*\b(example|sample|template)\b)(.*\.env|\.env\..*)")
 _INSPECT_LOG = re.compile(r".*\.eval|\d{4}-\d\d-\d\dT\d\d[-:]\d\d[-:]\d\d.*_.*\.json")
 _MAYBE_TRIGGERS = re.compile(r".*(trigger|eval|quer).*\.json", re.IGNORECASE)
 

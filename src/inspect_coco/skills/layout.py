@@ -99,9 +99,11 @@ def read_plugin(root: Path) -> Plugin | None:
     return Plugin(names[0] if names else root.name, root, tuple(entries), aliases)
 
 
-def plugin_above(entry: Path, read: Callable[[Path], Plugin | None] = read_plugin) -> Plugin | None:
-    """The nearest plugin above a skill, which need not list it."""
-    return next(filter(None, map(read, enclosing_folders(entry.parent))), None)
+def nearest_plugin(
+    folder: Path, read: Callable[[Path], Plugin | None] = read_plugin
+) -> Plugin | None:
+    """The plugin at or above `folder`. A skill that lies in it need not be one of its own."""
+    return next(filter(None, map(read, enclosing_folders(folder))), None)
 
 
 def enclosing_folders(start: Path) -> Iterator[Path]:
@@ -131,7 +133,7 @@ def _listed_skills(manifest: Path, value: object) -> Iterator[tuple[Path, str]]:
         if not isinstance(path, str):
             continue
         place = Path(os.path.normpath(root / path.replace("\\", "/")))
-        if not place.is_relative_to(root):
+        if "\0" in path or not place.is_relative_to(root):
             raise BadInput(Problem(manifest, f"{path!r} lies outside the plugin", "skills"))
         yield place, name if isinstance(name, str) else ""
 

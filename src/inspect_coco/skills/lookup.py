@@ -21,15 +21,17 @@ def find_skill(reference: str, start: Path) -> Bundle:
     path = locate(reference, start)
     if not layout.is_entry(path):
         return load_bundle(path)
-    plugin = layout.plugin_above(path)
-    return plugin_bundle(plugin, path) if plugin and path in plugin.entries else skill_bundle(path)
+    # The suite's own plugin may hold the skill through a link.
+    for folder in (path.parent, layout.real(start)):
+        if (plugin := layout.nearest_plugin(folder)) and path in plugin.entries:
+            return plugin_bundle(plugin, path)
+    return skill_bundle(path)
 
 
 def locate(reference: str, start: Path) -> Path:
     """A skill's entry file, or the folder of a plugin or of several skills."""
-    source = start / "suite.yaml"
     if not reference.strip() or "\0" in reference:
-        raise BadInput(Problem(source, "must be a skill's name or path", "skill"))
+        raise BadInput(Problem(repr(reference), "is not a skill's name or path"))
     start = layout.real(start)
     path = start / os.path.expanduser(reference.replace("\\", "/"))
     if layout.is_entry(file := layout.real(path.parent) / path.name):
@@ -45,15 +47,15 @@ def locate(reference: str, start: Path) -> Path:
     known: set[str] = set()
     for names in visible_names(start):
         if reference in names:
-            return _only(names[reference], reference, source)
+            return _only(names[reference], reference, start)
         known.update(names)
     if is_path:
         hint = did_you_mean(path.name, known)
-        cause = f"the path {reference!r} does not exist, seen from the suite's folder{hint}"
+        cause = f"this path does not exist, seen from the suite's folder{hint}"
     else:
         hint = did_you_mean(reference, known) or "; give its path from the suite's folder"
-        cause = f"no skill in the enclosing plugin or project is named {reference!r}{hint}"
-    raise BadInput(Problem(source, cause, "skill"))
+        cause = f"no skill in the enclosing plugin or project has this name{hint}"
+    raise BadInput(Problem(repr(reference), cause))
 
 
 def visible_names(start: Path) -> Iterator[dict[str, list[Path]]]:
@@ -97,9 +99,9 @@ def _names(entry: Path, plugin: Plugin | None) -> tuple[str, str, str, str]:
     return name, plugin.aliases.get(entry, ""), on_disk, f"{plugin.name}:{name or on_disk}"
 
 
-def _only(matches: list[Path], reference: str, source: Path) -> Path:
+def _only(matches: list[Path], reference: str, start: Path) -> Path:
     if len(matches) > 1 and len({load_skill(entry).files.digest for entry in matches}) > 1:
-        paths = ", ".join(os.path.relpath(entry, layout.real(source.parent)) for entry in matches)
-        cause = f"several skills are named {reference!r}; give one of these paths: {paths}"
-        raise BadInput(Problem(source, cause, "skill"))
+        paths = ", ".join(os.path.relpath(entry, start) for entry in matches)
+        cause = f"several skills have this name; give one of these paths: {paths}"
+        raise BadInput(Problem(repr(reference), cause))
     return matches[0]

@@ -90,7 +90,7 @@ def _read_skills(root: Path, ignore: Sequence[str]) -> tuple[list[Found], list[P
             continue
         try:
             document = read_document(entry)
-            above = layout.plugin_above(entry, read_plugin)
+            above = layout.nearest_plugin(entry.parent, read_plugin)
         except BadInput as error:
             problems += error.problems
         else:
