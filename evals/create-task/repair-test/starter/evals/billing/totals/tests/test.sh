@@ -1,0 +1,3 @@
+#!/usr/bin/env bash
+grep -q east totals.json
+echo "checked"

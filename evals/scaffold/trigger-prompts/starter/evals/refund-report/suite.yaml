@@ -1,0 +1,3 @@
+name: refund-report-evals
+skill: refund-report
+tasks: auto
