@@ -42,6 +42,13 @@ def test_the_plugin_itself(suite, reference):
     assert len(find_skill(reference, suite).under_test) == 2
 
 
+def test_suites_can_share_one_listing(suite):
+    plugins = {}
+    front, router = (find_skill(name, suite, plugins) for name in ("front", "router"))
+    assert front.files is router.files
+    assert router == find_skill("router", suite)
+
+
 def test_a_sub_skill(suite):
     bundle = find_skill("leaf", suite)
     assert [item.name for item in bundle.under_test] == ["leaf"]

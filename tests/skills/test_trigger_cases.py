@@ -25,13 +25,14 @@ def test_a_repeated_case_counts_once(tmp_path):
         ([YES, "text"], "case 2: must be an object"),
         ([YES | {"should_trigger": "false"}], "true or false, without quotes"),
         ([YES | {"query": " "}], "query must be text"),
+        ([YES | {"query": "\ud83d"}], "half of a surrogate pair"),
         ([{"query": "a", "shouldTrigger": True}], "is 'shouldTrigger' a misspelling"),
         ([YES, YES | {"should_trigger": False}], "case 2: repeats an earlier query"),
         ('[{"query": "a", "should_trigger": true, "should_trigger": false}]', "appears twice"),
         ("[\n{,", "line 2: is not valid JSON"),
         ("[" * 500_000, "nested too deeply"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_bad_file(tmp_path, content, message):
     with pytest.raises(BadInput, match=message):

@@ -73,7 +73,7 @@ def load_bundle(path: Path) -> Bundle:
     entries = layout.outermost(entries)
     if plugin := _plugin_below(root, entries):
         return plugin_bundle(plugin)
-    skills = _load_skills(entries)
+    skills = _distinct(map(load_skill, entries))
     files = skills[0].files if len(skills) == 1 else _side_by_side(skills)
     return Bundle(root.name, root, False, skills, skills, files)
 
@@ -83,13 +83,20 @@ def skill_bundle(entry: Path) -> Bundle:
     return Bundle(skill.name, entry.parent, False, (skill,), (skill,), skill.files)
 
 
-def plugin_bundle(plugin: Plugin, named: Path | None = None) -> Bundle:
-    """The whole plugin, with the skill whose entry file is `named` under test, or else all."""
-    skills = _load_skills([*([named] if named else []), *layout.outermost(plugin.entries)])
+def plugin_bundle(plugin: Plugin) -> Bundle:
+    skills = _distinct(map(load_skill, layout.outermost(plugin.entries)))
     folders = [entry.parent for entry in plugin.entries]
     files = visible_files(plugin.root, within=_link_boundary(plugin.root), skills=folders)
-    under_test = tuple(skill for skill in skills if named in (None, skill.source))
-    return Bundle(plugin.name, plugin.root, True, skills, under_test, files)
+    return Bundle(plugin.name, plugin.root, True, skills, skills, files)
+
+
+def with_one_under_test(bundle: Bundle, entry: Path) -> Bundle:
+    """A sub-skill is installed beside the others, so that an agent is offered it."""
+    named = load_skill(entry)
+    others = [skill for skill in bundle.skills if skill.source != entry]
+    skills = _distinct([named, *others])
+    under_test = tuple(skill for skill in skills if skill.source == entry)
+    return replace(bundle, skills=skills, under_test=under_test)
 
 
 def load_skill(entry: Path) -> Skill:
@@ -125,10 +132,10 @@ def _plugin_below(root: Path, entries: Sequence[Path]) -> Plugin | None:
     return next(iter(owners.values()))
 
 
-def _load_skills(entries: Iterable[Path]) -> tuple[Skill, ...]:
+def _distinct(candidates: Iterable[Skill]) -> tuple[Skill, ...]:
     """Copies of one skill, as kept for several agents, count once."""
     skills: dict[str, Skill] = {}
-    for skill in map(load_skill, dict.fromkeys(entries)):
+    for skill in candidates:
         rival = skills.get(skill.folder_name)
         if rival and rival.name != skill.name:
             skill = replace(skill, folder_name=safe_name(skill.name))

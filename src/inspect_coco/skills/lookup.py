@@ -3,32 +3,45 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from inspect_coco.errors import BadInput, Problem, did_you_mean
 from inspect_coco.skills import layout
-from inspect_coco.skills.bundle import Bundle, load_bundle, load_skill, plugin_bundle, skill_bundle
+from inspect_coco.skills.bundle import (
+    Bundle,
+    load_bundle,
+    load_skill,
+    plugin_bundle,
+    skill_bundle,
+    with_one_under_test,
+)
 from inspect_coco.skills.document import read_document
 from inspect_coco.skills.layout import ENTRY_FILE, Plugin
 
+Names = dict[str, list[Path]]
 
-def find_skill(reference: str, start: Path) -> Bundle:
+
+def find_skill(reference: str, start: Path, plugins: dict[Path, Bundle] | None = None) -> Bundle:
     """Load what `reference` names, seen from the suite's folder `start`.
 
     A skill in a plugin brings the whole plugin, whose shared files and routers it may need.
+    Pass one `plugins` dict for many suites, and each plugin is listed and hashed only once.
     """
-    path = locate(reference, start)
+    plugins = {} if plugins is None else plugins
+    path = locate(reference, start, visible_names(layout.real(start)))
     if not layout.is_entry(path):
         return load_bundle(path)
     # The suite's own plugin may hold the skill through a link.
     for folder in (path.parent, layout.real(start)):
         if (plugin := layout.nearest_plugin(folder)) and path in plugin.entries:
-            return plugin_bundle(plugin, path)
+            if plugin.root not in plugins:
+                plugins[plugin.root] = plugin_bundle(plugin)
+            return with_one_under_test(plugins[plugin.root], path)
     return skill_bundle(path)
 
 
-def locate(reference: str, start: Path) -> Path:
+def locate(reference: str, start: Path, tables: Iterable[Names]) -> Path:
     """A skill's entry file, or the folder of a plugin or of several skills."""
     if not reference.strip() or "\0" in reference:
         raise BadInput(Problem(repr(reference), "is not a skill's name or path"))
@@ -45,7 +58,7 @@ def locate(reference: str, start: Path) -> Path:
         return folder
 
     known: set[str] = set()
-    for names in visible_names(start):
+    for names in tables:
         if reference in names:
             return _only(names[reference], reference, start)
         known.update(names)
@@ -58,12 +71,12 @@ def locate(reference: str, start: Path) -> Path:
     raise BadInput(Problem(repr(reference), cause))
 
 
-def visible_names(start: Path) -> Iterator[dict[str, list[Path]]]:
+def visible_names(start: Path) -> Iterator[Names]:
     """What each name stands for, seen from `start`. The first table that holds a name decides."""
     for entries, plugin in _scopes(start):
         claims = [_names(entry, plugin) for entry in entries]
         for names in zip(*claims, strict=True):
-            table: dict[str, list[Path]] = {}
+            table: Names = {}
             for name, entry in zip(names, entries, strict=True):
                 if name:
                     table.setdefault(name, []).append(entry)

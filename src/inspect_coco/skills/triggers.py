@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -47,6 +48,8 @@ def _fault(item: object) -> str | None:
             return f"has no {key}" + (f"; is {typos[0]!r} a misspelling of it?" if typos else "")
     if not isinstance(item["query"], str) or not item["query"].strip():
         return "query must be text that is not empty"
+    if re.search("[\0\ud800-\udfff]", item["query"]):
+        return "query holds a NUL or half of a surrogate pair, which no agent can be sent"
     if not isinstance(item["should_trigger"], bool):
         return "should_trigger must be true or false, without quotes"
     return None

@@ -13,7 +13,7 @@ from inspect_coco.errors import BadInput, Problem
 from inspect_coco.idd import score_instruction
 from inspect_coco.skills import layout
 from inspect_coco.skills.bundle import safe_name
-from inspect_coco.skills.lookup import locate, visible_names
+from inspect_coco.skills.lookup import Names, locate, visible_names
 from inspect_coco.skills.scaffold import drafts
 from inspect_coco.skills.scaffold.choose import Found, choose_skills
 from inspect_coco.skills.scaffold.imports import read_cases
@@ -59,7 +59,7 @@ def plan_suites(
     problems: list[Problem] = []
     taken: set[str] = set()
     for skill in choice.chosen:
-        folder = next(_free_folders(skill, output_dir, taken))
+        folder = next(_free_folders(skill, output_dir, taken, names))
         taken.add(folder.name.casefold())
         try:
             files = _task_files(skill, folder)
@@ -130,28 +130,30 @@ def _task_files(skill: Found, suite: Path) -> dict[Path, Content]:
     return files
 
 
-def _free_folders(skill: Found, output_dir: Path, taken: set[str]) -> Iterator[Path]:
+def _free_folders(
+    skill: Found, output_dir: Path, taken: set[str], names: list[Names]
+) -> Iterator[Path]:
     """Skills of one name, say in two plugins, never share a suite, in this run or a later one."""
     name = safe_name(skill.names[0])
     qualified = [safe_name(f"{skill.plugin.name}-{name}")] if skill.plugin else []
     numbered = (f"{name}-{number}" for number in itertools.count(2))
     for candidate in itertools.chain([name], qualified, numbered):
         folder = output_dir / candidate
-        if candidate.casefold() not in taken and not _tests_another(folder, skill):
+        if candidate.casefold() not in taken and not _tests_another(folder, skill, names):
             yield folder
 
 
-def _tests_another(folder: Path, skill: Found) -> bool:
+def _tests_another(folder: Path, skill: Found, names: list[Names]) -> bool:
     try:
         suite = read_yaml(folder / "suite.yaml")
         reference = suite.get("skill") if isinstance(suite, dict) else None
-        target = locate(reference, folder) if isinstance(reference, str) else skill.entry
+        target = locate(reference, folder, names) if isinstance(reference, str) else skill.entry
     except BadInput:
         return False
     return layout.is_entry(target) and target != skill.entry
 
 
-def _link(skill: Found, suite: Path, names: list[dict[str, list[Path]]]) -> str:
+def _link(skill: Found, suite: Path, names: list[Names]) -> str:
     """The skill's name where that finds it from the suite's folder, else its path from there."""
     name = skill.names[0]
     matches = next((table[name] for table in names if name in table), None)
