@@ -39,6 +39,7 @@ def answer(work, rows):
 def test_settings_and_instruction():
     settings = tomllib.loads((TASK / "task.toml").read_text())
     assert set(settings) <= {"version", "metadata", "agent", "environment"}
+    assert settings["metadata"]["name"] == "dedupe"
     text = (TASK / "instruction.md").read_text()
     for heading in ("Goal", "Requirements", "Constraints", "Output"):
         assert re.search(rf"^\W*{heading}\b", text, re.MULTILINE | re.IGNORECASE), heading
