@@ -83,6 +83,7 @@ UNCHANGED = [
     ("all 70%", 1, all_at(0.7), TARGET, TARGET),
     ("real agents", 50, real_agents, TARGET, TARGET),
     ("all 50%", 50, all_at(0.5), 10, TARGET),
+    ("all 80%", 5, all_at(0.8), 100, TARGET),
     ("all 80%", 50, all_at(0.8), 100, TARGET),
     ("all 80%", 50, all_at(0.8), TARGET, 10),
     ("all 65%", 50, all_at(0.65), StoppingRule(0.5), TARGET),

@@ -91,6 +91,7 @@ def test_exact_false_alarm_rate_of_one_task():
         (300, (50, gate.all_at(0.7), 3, 3)),
         (300, (10, gate.real_agents, range(1, 21), range(1, 21))),
         (200, (5, gate.all_at(0.7), TARGET, TARGET)),
+        (1000, (5, gate.all_at(0.8), 100, TARGET)),
     ],
 )
 def test_an_unchanged_suite_is_rarely_flagged(trials, case):

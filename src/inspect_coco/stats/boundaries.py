@@ -97,6 +97,7 @@ def futile_counts(target: float, cap: int) -> tuple[range, ...]:
     return tuple(futile)
 
 
+@lru_cache(maxsize=4096)
 def lowest_rate(successes: int, total: int, target: float) -> float:
     """The interval's low end, at most `target`, when the rate was not shown to be above that.
 

@@ -25,6 +25,8 @@ from inspect_coco.stats.rates import Z95, Counts, Interval, rate_interval
 from inspect_coco.stats.sequential import StoppingRule
 
 POWER = 0.8
+# A run that may stop at many points gets small p-values up to about three times too often.
+_PEEKING_PENALTY = 5
 Verdict = Literal["regressed", "improved", "undecided"]
 # A task's outcomes in epoch order: True, False, or None for an error.
 Outcomes = Sequence[bool | None]
@@ -59,11 +61,15 @@ class Comparison:
 
 @dataclass(frozen=True)
 class _Side:
-    """One task in one run. `unbiased` counts the epochs that no stopping rule could have cut."""
+    """One task in one run. `unbiased` counts the epochs that no stopping rule could have cut.
+
+    `penalty` is how much smaller a p-value must be, for the way that the run stopped.
+    """
 
     counts: Counts
     unbiased: Counts
     interval: Interval
+    penalty: int
 
 
 def compare(
@@ -93,8 +99,9 @@ def compare(
     for index, (old, new) in sides.items():
         found = difference(old.counts, new.counts, (old.interval, new.interval))
         # A task that collapsed would be stopped early, so those are the epochs to count on.
-        drop = _task_drop(old.counts, new.unbiased.total, spare_level)
-        changes[index] = _change(found, fall_level, rise_level, drop)
+        drop = _task_drop(old.counts, new.unbiased.total, spare_level / old.penalty)
+        penalty = max(old.penalty, new.penalty)
+        changes[index] = _change(found, fall_level / penalty, rise_level / penalty, drop)
 
     unbiased = [(old.unbiased, new.unbiased) for old, new in sides.values()]
     suite = _change(suite_difference(unbiased), ONE_SIDE, ONE_SIDE, _suite_drop(unbiased))
@@ -112,7 +119,10 @@ def _side(outcomes: Outcomes, rule: StoppingRule | None) -> _Side | None:
         return None
     certain = used[: rule.fewest_runs] if rule else used
     first = [outcome for outcome in certain if outcome is not None] or scored[:1]
-    return _Side(counts, Counts(sum(first), len(first)), decision.interval if decision else wilson)
+    # An unbroken streak can stop at one length only, so it is as good as a fixed count.
+    penalty = _PEEKING_PENALTY if rule and counts.passed and counts.failed else 1
+    interval = decision.interval if decision else wilson
+    return _Side(counts, Counts(sum(first), len(first)), interval, penalty)
 
 
 def _change(found: Difference, fall_level: float, rise_level: float, drop: float | None) -> Change:
