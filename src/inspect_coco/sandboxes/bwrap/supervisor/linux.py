@@ -58,12 +58,6 @@ def adopt_orphans() -> None:
     prctl(_PR_SET_CHILD_SUBREAPER, 1)
 
 
-def may_mount() -> bool:
-    sets = (ctypes.c_uint32 * 6)()
-    _check(_capget(struct.pack("Ii", _CAPABILITY_VERSION_3, 0), sets))
-    return bool(sets[0] >> _CAP_SYS_ADMIN & 1)
-
-
 def drop_capabilities() -> None:
     _check(_capset(struct.pack("Ii", _CAPABILITY_VERSION_3, 0), bytes(24)))
 

@@ -82,15 +82,8 @@ def _start_slirp(plan: wire.Plan, slirp: str, namespaces: Namespaces, errors: in
     link, theirs = socket.socketpair()
     ready, ready_end = os.pipe()
     net, user = namespaces.fds["net"], namespaces.owner
+    # Never --enable-sandbox: under root it detaches mounts that are shared with the host.
     argv = [slirp, "--configure", "--mtu=65520", "--disable-host-loopback", "--enable-seccomp"]
-    # Its own sandbox sheds root's power, but shows it nothing outside these two folders.
-    resolver = os.path.realpath("/etc/resolv.conf")
-    if (
-        plan["entry"]["privileged"]
-        and linux.may_mount()
-        and resolver.startswith(("/etc/", "/run/"))
-    ):
-        argv.append("--enable-sandbox")
     argv.append(f"--userns-path=/proc/self/fd/{user}")
     argv += ["--exit-fd=0", f"--ready-fd={ready_end}", "--netns-type=path"]
     argv += [f"/proc/self/fd/{net}", "tap0"]
