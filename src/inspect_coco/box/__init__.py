@@ -1,0 +1,1 @@
+"""Drive one sandbox, of any provider, through Inspect's `exec` alone."""
