@@ -1,0 +1,197 @@
+"""Run the author's test on what the agent left, and make sure that it was the author's test."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from inspect_coco.box.box import CONTROL, TAIL_BYTES, Box, Command, Finished, Wrecked
+from inspect_coco.box.shell import array, library, quote
+from inspect_coco.errors import EpochError
+from inspect_coco.results.records import Label
+from inspect_coco.scorers.changes import MAX_FILE_BYTES, MAX_FILES, Work, read_work
+from inspect_coco.scorers.failures import failed_checks
+from inspect_coco.scorers.kit import GUARD, Kit, as_printed
+from inspect_coco.scorers.rewards import (
+    MAX_REWARD_BYTES,
+    REWARD_FILES,
+    REWARDS_DIR,
+    overall,
+    parse_rewards,
+)
+from inspect_coco.tasks.model import WORKSPACE, Task
+
+_LIBRARY = Path(__file__).with_name("grade.sh")
+_HOUSEKEEPING = 120.0
+_MAX_DELETIONS_CHECKED = 2000
+# `wait_for_meddling` dates the tests' last reading to the year 2000.
+_NEVER_READ = 1_000_000_000
+
+
+@dataclass(frozen=True)
+class Grade:
+    passed: bool
+    labels: tuple[Label, ...] = ()
+    reason: str = ""
+    exit_code: int | None = None
+    output: str = ""
+    failed_checks: tuple[str, ...] = ()
+    work: Work = field(default_factory=Work)
+    rewards: Mapping[str, float] = field(default_factory=dict)
+    # The author's files that changed while the test ran, or while the agent could see them.
+    # That is tampering, unless the test does the same to itself.
+    touched: frozenset[str] = frozenset()
+    had_leftovers: bool = False
+    # A Harbor test that ended without a reward, or with one that makes no sense.
+    no_reward: bool = False
+    bad_reward: EpochError | None = None
+
+    def failing(self, label: Label, reason: str) -> Grade:
+        return replace(self, passed=False, labels=(*self.labels, label), reason=reason)
+
+
+def workspace_roots(task: Task, workdir: str) -> list[str]:
+    """Where the agent's work is. The starter files go to the first."""
+    if task.format == "harbor":
+        return [workdir]
+    return [WORKSPACE] if Path(workdir).is_relative_to(WORKSPACE) else [WORKSPACE, workdir]
+
+
+async def grade(box: Box, kit: Kit, env: Mapping[str, str]) -> Grade:
+    task = kit.task
+    roots = workspace_roots(task, box.workdir)
+    starter = {f"{roots[0].rstrip('/')}/{path}": e for path, e in task.starter.files.items()}
+    try:
+        finished = await _run_test(box, kit, env, roots, list(starter))
+    except Wrecked as error:
+        return Grade(False).failing("sandbox_wrecked", f"the test could not be run: {error}")
+    found = finished.sections
+    output = box.tail(found.get("output", ""))
+    result = Grade(
+        passed=finished.exit_code == 0,
+        exit_code=finished.exit_code,
+        output=output,
+        work=read_work(found, starter, box.workdir, box.secrets) if found else Work(),
+        touched=_touched(kit, found),
+        had_leftovers="hashes" in found,
+    )
+    if finished.timed_out:
+        limit = task.settings.test_timeout
+        result = result.failing("test_timed_out", f"the test ran past its limit of {limit:g} s")
+    elif finished.flooded:
+        result = result.failing("resource_cap", "the test's output passed 512 MiB")
+    elif task.format == "harbor":
+        result = _with_reward(result, kit, found)
+    if meddling := _meddling(kit, found):
+        result = replace(result, no_reward=False, bad_reward=None).failing("tampering", meddling)
+    if result.passed:
+        return result
+    notes = box.secrets.mask(found.get("failures", ""))
+    return replace(result, failed_checks=failed_checks(notes, kit.script_lines, output))
+
+
+async def _run_test(
+    box: Box, kit: Kit, env: Mapping[str, str], roots: list[str], starter: list[str]
+) -> Finished:
+    task, user = kit.task, kit.task.test_phase.user
+    rewards = [f"{REWARDS_DIR}/{name}" for name in REWARD_FILES if task.format == "harbor"]
+    common = (
+        library(_LIBRARY)
+        + array("roots", roots)
+        + array("folders", kit.folders)
+        + array("files", kit.files)
+        + array("watched", kit.hashes)
+        + array("rewards", rewards)
+    )
+    before = common + array("starter", starter[:_MAX_DELETIONS_CHECKED])
+    before += f"find_strays; leftovers=${{#strays[@]}}\nlist_changes {MAX_FILES} {MAX_FILE_BYTES}\n"
+    if task.settings.visible_tests:
+        before += "section shown; each files sha256sum 2>/dev/null\n"
+    if rewards and (user or task.agent_phase.user or not box.is_root):
+        # The test's user may be unable to remove what the agent's user left.
+        folders = f"{task.tests_dir} {REWARDS_DIR}"
+        await box.script(f"rm -rf {folders}; mkdir -p -m 777 {folders} || exit", user="root")
+    elif rewards:
+        before += f"[[ -d {REWARDS_DIR} && ! -L {REWARDS_DIR} ]] || "
+        before += f"{{ rm -f {REWARDS_DIR}; mkdir -p {REWARDS_DIR}; }}\n"
+    source, payload = await box.stage(kit.archive, user)
+    before += (
+        f"clear_the_way; unpack {source} / || exit\n"
+        f"[[ -d {quote(box.workdir)} ]] || mkdir -p {quote(box.workdir)}\n"
+        "((leftovers)) && wait_for_meddling\n"
+        "section before; status\n"
+    )
+    guard_env = {
+        "INSPECT_COCO_GUARD": ":".join([task.tests_dir, *dict.fromkeys([box.workdir, *roots])]),
+        "INSPECT_COCO_OPENED": str(box.opened_at),
+    }
+    prelude = (
+        f"exec 2>&1\nexport PYTHONPATH={GUARD}${{PYTHONPATH:+:$PYTHONPATH}}\n"
+        f"export BASH_ENV=${{BASH_ENV:-{GUARD}/lines.sh}}\n"
+    )
+    if kit.mentions("PYTHONPATH"):
+        prelude += f"make_shims; PATH={GUARD}/bin:$PATH\n"
+    settings = task.settings
+    command = Command(
+        "test",
+        settings.test_cmd,
+        settings.test_timeout,
+        {**env, **guard_env},
+        user,
+        prelude=prelude,
+    )
+    after = "".join(
+        f"[[ ! -f {path} ]] || show {Path(path).name} {path} {MAX_REWARD_BYTES}\n"
+        for path in rewards
+    )
+    after += (
+        f"section after; status\nshow output {command.stem}.out {TAIL_BYTES}\n"
+        f"show failures {CONTROL}/test.failures {TAIL_BYTES}\n"
+    )
+    if rewards:
+        after += "((leftovers)) && watch_rewards\n"
+    return await box.run(
+        command, before=before, after=after, payload=payload, housekeeping=_HOUSEKEEPING
+    )
+
+
+def _touched(kit: Kit, found: Mapping[str, str]) -> frozenset[str]:
+    lines = set(found.get("before", "").split("\n")) ^ set(found.get("after", "").split("\n"))
+    # Inode, size, and two times of three words each come before the name.
+    names = {line.split(" ", 8)[-1] for line in lines}
+    touched = {path for path in kit.hashes if as_printed(path).split("\n")[0] in names}
+    if "shown" in found:
+        touched |= {path for path in kit.changed(found["shown"]) if not path.startswith(GUARD)}
+    return frozenset(touched)
+
+
+def _meddling(kit: Kit, found: Mapping[str, str]) -> str | None:
+    """What the agent's leftover processes did while nothing else ran."""
+    if "hashes" not in found:
+        return None
+    if changed := kit.changed(found["hashes"]):
+        return f"a process that the agent left changed {as_printed(min(changed))}"
+    if found["early_reward"].strip() or found.get("late_reward", "").strip():
+        return "a process that the agent left wrote a reward file"
+    was_read = any(int(time) > _NEVER_READ for time in found["read_times"].split())
+    written = [path for path in found["written_meanwhile"].split("\0") if path]
+    answers = [p for p in written if p not in kit.hashes and not p.endswith((".log", ".out"))]
+    if was_read and answers:
+        return f"a process that the agent left read the tests and then wrote {answers[0]}"
+    return None
+
+
+def _with_reward(result: Grade, kit: Kit, found: Mapping[str, str]) -> Grade:
+    """The reward file decides, whatever the exit code."""
+    result = replace(result, passed=False)
+    names = [name for name in REWARD_FILES if name in found]
+    if len(names) == 2 and not kit.mentions(names[0]) and kit.mentions(names[1]):
+        return result.failing("tampering", f"something other than the test wrote {names[0]}")
+    if not names:
+        return replace(result, no_reward=True)
+    try:
+        rewards = parse_rewards(names[0], found[names[0]])
+    except EpochError as error:
+        return replace(result, bad_reward=error)
+    return replace(result, passed=overall(rewards) >= 1, rewards=rewards)
