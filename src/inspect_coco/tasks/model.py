@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
@@ -16,6 +16,8 @@ from inspect_coco.tasks.settings import Settings
 WORKSPACE = "/workspace"
 # What `scaffold` leaves wherever the author still has to write something.
 UNFINISHED_MARK = "TODO(inspect-coco)"
+
+_NOT_THE_TASK = ("epochs", "idd_threshold", "idd_strict", "model", "connection")
 
 Format = Literal["coco", "harbor"]
 
@@ -90,15 +92,13 @@ class Task:
 
         The model and connection are left out: they say who takes the task, not what it is.
         """
-        neutral = Settings()
-        settings = replace(
-            self.settings,
-            epochs=neutral.epochs,
-            idd_threshold=neutral.idd_threshold,
-            idd_strict=neutral.idd_strict,
-            model=None,
-            connection=None,
-        )
+        # Defaults are left out, so that a release which adds a setting edits no task.
+        defaults = asdict(Settings())
+        settings = {
+            name: value
+            for name, value in asdict(self.settings).items()
+            if value != defaults[name] and name not in _NOT_THE_TASK
+        }
         trees = (self.starter, self.tests, self.solution, self.environment)
         parts = (
             (self.format, self.instruction, settings, self.setup, self.teardown),

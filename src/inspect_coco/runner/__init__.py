@@ -1,0 +1,1 @@
+"""From tasks to epochs in sandboxes, and from epochs to Inspect logs."""

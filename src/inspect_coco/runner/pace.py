@@ -1,0 +1,114 @@
+"""How many epochs run at once across all tasks, and when no more may start.
+
+Inspect's own limit on samples is per task, and its limit on sandboxes adds a random wait.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import anyio
+
+from inspect_coco.runner.stage import Say
+
+_THROTTLES = ("rate_limit", "overloaded", "agent_reported")
+
+
+class Pace:
+    def __init__(self, jobs: int, say: Say, max_tokens: int | None = None) -> None:
+        self.jobs = jobs
+        # Why no more epochs start.
+        self.stopped: str | None = None
+        self.interrupted = False
+        self._say = say
+        self._slots = anyio.CapacityLimiter(jobs)
+        self._scopes: set[anyio.CancelScope] = set()
+        self._lowered_at = 0.0
+        self._successes = 0
+        self._max_tokens = max_tokens
+        self._spent = 0
+        self._largest: int | None = None
+        self._running: dict[object, float] = {}
+        self._finished = asyncio.Event()
+
+    async def acquire(self, holder: object) -> bool:
+        """Wait for a slot. False, with no slot held, once the run is stopping."""
+        await self._slots.acquire_on_behalf_of(holder)
+        try:
+            while not self.stopped and not self._within_budget():
+                self._finished.clear()
+                await self._finished.wait()
+        except BaseException:
+            self._slots.release_on_behalf_of(holder)
+            raise
+        if self.stopped:
+            self._slots.release_on_behalf_of(holder)
+            return False
+        self._running[holder] = time.monotonic()
+        return True
+
+    def release(self, holder: object, tokens: int | None = None, error: str | None = None) -> None:
+        """`tokens` is what the agent used, if it ran, and `error` the code of its error."""
+        started = self._running.pop(holder)
+        if tokens is not None:
+            self._spent += tokens
+            if tokens or not error:
+                self._largest = max(self._largest or 0, tokens)
+        if error in _THROTTLES:
+            self._slow_down(started)
+        elif not error and self._slots.total_tokens < self.jobs:
+            self._successes += 1
+            if self._successes >= self._slots.total_tokens:
+                self._slots.total_tokens += 1
+                self._successes = 0
+        self._slots.release_on_behalf_of(holder)
+        self._finished.set()
+
+    def stop(self, reason: str) -> None:
+        """Start nothing more. Epochs that are under way are paid for, so they finish."""
+        self.stopped = self.stopped or reason
+        self._finished.set()
+
+    def interrupt(self) -> None:
+        self.interrupted = True
+        self.stop("Interrupted. Finished epochs are kept: --resume runs the rest.")
+        for scope in self._scopes:
+            scope.cancel()
+
+    @contextmanager
+    def interruptible(self) -> Iterator[anyio.CancelScope]:
+        """Ctrl-C ends this block early, and the code after it goes on to clean up."""
+        with anyio.CancelScope() as scope:
+            if self.interrupted:
+                scope.cancel()
+            self._scopes.add(scope)
+            try:
+                yield scope
+            finally:
+                self._scopes.discard(scope)
+
+    def _slow_down(self, started: float) -> None:
+        # Epochs that began before the last cut say nothing about the lower limit.
+        limit = max(1, (len(self._running) + 1) // 2)
+        if started > self._lowered_at and limit < self._slots.total_tokens:
+            self._slots.total_tokens = limit
+            self._lowered_at, self._successes = time.monotonic(), 0
+            self._say(f"The agent's provider is throttling, so {limit} at a time for now.")
+
+    def _within_budget(self) -> bool:
+        """Leave room for every running epoch to cost as much as the dearest so far."""
+        if self._max_tokens is None:
+            return True
+        if self._largest is None:
+            return not self._running
+        if self._spent + (len(self._running) + 1) * self._largest <= self._max_tokens:
+            return True
+        if not self._running:
+            self.stop(
+                f"Stopped at {self._spent:,} tokens: another epoch could pass "
+                f"--max-tokens {self._max_tokens:,}. --resume runs the rest."
+            )
+        return False

@@ -1,0 +1,69 @@
+"""Whether the skill under test was offered and loaded, and absent where it should be."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from inspect_coco.agents.base import AgentResult
+from inspect_coco.box.box import Box
+from inspect_coco.box.shell import array, quote
+from inspect_coco.errors import EpochError
+from inspect_coco.results.records import Answer
+from inspect_coco.skills import Bundle, Skill
+from inspect_coco.tasks.model import Task
+
+# Where the agents look, under the home folder and under the working directory.
+_SKILL_FOLDERS = (".claude", ".agents", ".codex", ".cortex", ".snowflake/cortex")
+
+
+def under_test(bundles: Sequence[Bundle]) -> list[Skill]:
+    return [skill for bundle in bundles for skill in bundle.under_test]
+
+
+def is_named(skill: Skill, names: Sequence[str]) -> bool:
+    """Agents put a plugin's name and a colon before its skills."""
+    return any(name.rpartition(":")[2] in (skill.name, skill.folder_name) for name in names)
+
+
+def answer(skills: Sequence[Skill], names: Sequence[str] | None) -> Answer:
+    if not skills or names is None:
+        return "unknown"
+    return "yes" if any(is_named(skill, names) for skill in skills) else "no"
+
+
+def check_offered(skills: Sequence[Skill], result: AgentResult, *, installed: bool) -> None:
+    """An arm that has the wrong skills would pass for a skill with no effect."""
+    if result.skills_offered is None:
+        return
+    for skill in skills:
+        offered = is_named(skill, [*result.skills_offered, *(result.skills_loaded or ())])
+        if installed and not offered:
+            why = skill.front_matter_problem or "it is not among the skills that the agent lists"
+            message = f"the agent did not discover the skill {skill.name!r}: {why}"
+            raise EpochError("skill_not_discovered", message)
+        if offered and not installed:
+            raise _present(skill.name, "the agent lists it")
+
+
+async def check_absent(box: Box, task: Task) -> None:
+    places = [
+        f"{root}/{folder}/skills/{name}/SKILL.md"
+        for root in (box.home, box.workdir)
+        for folder in _SKILL_FOLDERS
+        for skill in under_test(task.bundles)
+        for name in {skill.folder_name, skill.name}
+    ]
+    body = array("places", places) + (
+        'section found; for path in "${places[@]}"; do [[ ! -e $path ]] || echo "$path"; done'
+    )
+    if found := (await box.script(body, user=task.agent_phase.user))["found"].strip():
+        path = found.splitlines()[0]
+        raise _present(path.split("/")[-2], f"it is at {quote(path)}")
+
+
+def _present(name: str, evidence: str) -> EpochError:
+    return EpochError(
+        "skill_in_baseline",
+        f"the arm without the skill has {name!r} all the same ({evidence}); "
+        "take it out of the image or the starter files",
+    )
