@@ -13,10 +13,17 @@ from inspect_coco.sandboxes import bwrap
 from inspect_coco.sandboxes.request import SandboxRequest
 
 _missing = bwrap.missing() or bwrap.missing_network()
+WORKS = not _missing or os.environ.get("CI") == "true"
 MARKS = [
     pytest.mark.anyio,
-    pytest.mark.skipif(bool(_missing) and os.environ.get("CI") != "true", reason=str(_missing)),
+    pytest.mark.skipif(not WORKS, reason=str(_missing)),
 ]
+
+
+def flags():
+    if not WORKS:
+        pytest.skip(_missing)
+    return ["--sandbox", "bwrap"]
 
 
 @pytest.fixture

@@ -1,0 +1,3 @@
+from inspect_coco.cli import main
+
+main()

@@ -1,0 +1,1 @@
+checks_before_run = None
