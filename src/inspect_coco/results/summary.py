@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
+from inspect_coco.errors import Problem
 from inspect_coco.results.arms import ArmResult
 from inspect_coco.results.causes import causes_after_run
 from inspect_coco.results.diagnosis import NEXT_STEPS, Diagnosis, diagnose
@@ -93,6 +94,13 @@ class TaskResult:
 @dataclass(frozen=True)
 class RunResult:
     tasks: tuple[TaskResult, ...]
+    # Logs that could not be read, and so may have held more of this run.
+    damaged: tuple[Problem, ...] = ()
+
+    @property
+    def run_ids(self) -> list[str]:
+        """More than one only when shards were joined."""
+        return list(dict.fromkeys(task.info.run_id for task in self.tasks))
 
     @cached_property
     def suite_lifts(self) -> dict[str | None, SkillLift]:

@@ -1,0 +1,233 @@
+"""What there is to say about a task and a run. Each format only lays these out."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from inspect_coco.reports import words
+from inspect_coco.results.arms import ArmResult
+from inspect_coco.results.lift import SkillLift
+from inspect_coco.results.records import Arm, EpochRecord
+from inspect_coco.results.summary import RunResult, Status, TaskResult
+
+ARM_NAMES: dict[Arm, str] = {
+    "skill": "with the skill",
+    "baseline": "without the skill",
+    "forced": "with the skill forced",
+}
+# The most urgent first.
+STATUSES: dict[Status, str] = {"failed": "failed", "unmeasured": "not fully measured", "ok": "ok"}
+_OUTPUT_LINES = 6
+_MOST_OF_A_KIND = 3
+
+
+@dataclass(frozen=True)
+class Note:
+    """A sentence, and the lines that back it. All of it is printable."""
+
+    kind: Literal["cause", "failure", "error", "warning", "fact"]
+    text: str
+    quoted: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Table:
+    header: tuple[str, ...]
+    rows: Sequence[tuple[str, ...]]
+
+
+def task_names(tasks: Sequence[TaskResult]) -> list[str]:
+    """A task goes by its name, or by its path where another shares the name."""
+    uses = Counter(task.info.name for task in tasks)
+    return [words.one_line(t.info.name if uses[t.info.name] == 1 else t.info.key) for t in tasks]
+
+
+def task_table(results: RunResult) -> Table:
+    header = ("Task", "Epochs", "Passed", "95% CI", "IDD", "Diagnosis", "Verdict")
+    width = len(header) - (not any(task.verdict for task in results.tasks))
+    rows = [
+        (
+            name,
+            words.marks(task.main),
+            words.passed(task.main),
+            words.span(task.interval),
+            words.idd(task.info.idd),
+            task.diagnosis,
+            task.verdict or "-",
+        )[:width]
+        for name, task in zip(task_names(results.tasks), results.tasks, strict=True)
+    ]
+    return Table(header[:width], rows)
+
+
+def by_urgency(results: RunResult) -> list[tuple[str, TaskResult]]:
+    """Named tasks, what to fix first at the top: a wrong test spoils every other number."""
+
+    def urgency(named: tuple[str, TaskResult]) -> tuple[object, ...]:
+        task = named[1]
+        counts = task.main.counts
+        return (
+            list(STATUSES).index(task.status),
+            task.info.skipped != "unsound",
+            counts.rate if counts.total else 0,
+            not task.causes,
+        )
+
+    return sorted(zip(task_names(results.tasks), results.tasks, strict=True), key=urgency)
+
+
+def task_notes(task: TaskResult) -> list[Note]:
+    """Evidence first, as it outranks the diagnosis."""
+    notes = [
+        Note(
+            "cause",
+            words.one_line(f"{cause.code}: {cause.message}"),
+            tuple(words.one_line(line, 300) for line in cause.evidence[:_MOST_OF_A_KIND]),
+        )
+        for cause in task.causes
+    ]
+    notes += _failures(task.main)
+    for name, arm in task.arms.items():
+        prefix = "" if arm is task.main else f"{ARM_NAMES[name]}, "
+        notes += [Note(n.kind, _capital(prefix + n.text), n.quoted) for n in _troubles(arm)]
+    return [*notes, *_facts(task)]
+
+
+def lift_text(lift: SkillLift) -> str:
+    effect = lift.effect
+    if effect.gain is None:
+        return "not measured, as an arm has no scored epoch."
+    parts = [f"{effect.verdict}, {words.change(effect.gain.estimate, effect.gain.interval)}"]
+    if forced := effect.forced_gain:
+        parts.append(f"forced {words.change(forced.estimate, forced.interval)}")
+    for name, cost in (("tokens", lift.tokens), ("time", lift.seconds)):
+        if cost:
+            parts.append(f"{name} {words.change(cost.estimate, cost.interval, '%')}")
+    text = "; ".join(parts) + "."
+    if effect.more_epochs:
+        text += f" About {words.plural(effect.more_epochs, 'more epoch')} per arm would settle it."
+    return text
+
+
+def run_notes(results: RunResult) -> list[Note]:
+    notes = []
+    for suite, lift in results.suite_lifts.items():
+        if len(lift.counts) > 1:
+            name = f"suite {words.one_line(suite)}, " if suite else ""
+            notes.append(
+                Note("fact", f"Lift over {name}{len(lift.counts)} tasks: {lift_text(lift)}")
+            )
+    if count := results.missing_tasks:
+        notes.append(Note("warning", f"Missing: no log for {words.plural(count, 'task')}."))
+    if shards := results.missing_shards:
+        notes.append(Note("warning", f"Missing: no log here from shard {words.some(shards)}."))
+    return notes + [Note("warning", words.one_line(f"Left out: {p}")) for p in results.damaged]
+
+
+def headline(results: RunResult) -> str:
+    count = words.plural(len(results.tasks) + results.missing_tasks, "task")
+    return f"{count}: {tally(results.tasks, results.missing_tasks) or 'nothing ran'}"
+
+
+def tally(tasks: Iterable[TaskResult], missing: int = 0) -> str:
+    counts = Counter(task.status for task in tasks)
+    counts["unmeasured"] += missing
+    return ", ".join(f"{counts[key]:,} {name}" for key, name in STATUSES.items() if counts[key])
+
+
+def setting(results: RunResult) -> str:
+    """Which run this is, and what it ran with."""
+    infos = [task.info for task in results.tasks]
+    facts = {
+        "run": results.run_ids,
+        "agent": [info.agent for info in infos],
+        "model": [info.model for info in infos if info.model],
+        "sandbox": [info.sandbox for info in infos],
+        "target": [f"{info.target:g}" for info in infos if info.target],
+    }
+    parts = (f"{name} {words.some(dict.fromkeys(v), 3)}" for name, v in facts.items() if v)
+    return _capital(words.one_line(", ".join(parts)))
+
+
+def failure_text(epoch: EpochRecord) -> str:
+    labels = ", ".join(label.replace("_", " ") for label in epoch.labels)
+    reasons = [epoch.reason] if epoch.reason else []
+    why = "; ".join([*reasons, *epoch.failed_checks[:_MOST_OF_A_KIND]])
+    return words.one_line(f"failed{f' ({labels})' if labels else ''}{f': {why}' if why else ''}")
+
+
+def _failures(arm: ArmResult) -> Iterator[Note]:
+    kinds: defaultdict[object, list[EpochRecord]] = defaultdict(list)
+    for epoch in arm.epochs:
+        if epoch.outcome == "fail":
+            kinds[epoch.failed_checks, epoch.labels].append(epoch)
+    groups = list(kinds.values())
+    for epochs in groups[:_MOST_OF_A_KIND]:
+        first = epochs[0]
+        text = f"{_capital(words.epoch_numbers(epochs))} {failure_text(first)}"
+        quoted: tuple[str, ...] = ()
+        if detail := arm.details.get(first.epoch):
+            quoted = words.last_lines(detail.test_output, _OUTPUT_LINES)
+            if not quoted:
+                text = text.removesuffix(".") + ". The test printed nothing."
+            elif len(epochs) > 1:
+                text = text.removesuffix(".") + f". From epoch {first.epoch}:"
+            if "crashed" in first.labels:
+                quoted += tuple(f"agent: {x}" for x in words.last_lines(detail.agent_stderr, 2))
+        yield Note("failure", text, quoted)
+    if rest := [epoch for epochs in groups[_MOST_OF_A_KIND:] for epoch in epochs]:
+        labels = dict.fromkeys(label.replace("_", " ") for e in rest for label in e.labels)
+        text = f"{words.plural(len(rest), 'more epoch')} failed in other ways"
+        yield Note("failure", f"{text} ({', '.join(labels)})." if labels else f"{text}.")
+
+
+def _troubles(arm: ArmResult) -> Iterator[Note]:
+    """What went wrong around the agent, in any arm."""
+    errors: defaultdict[str | None, list[EpochRecord]] = defaultdict(list)
+    for epoch in arm.epochs:
+        if epoch.outcome == "error":
+            errors[epoch.error_code].append(epoch)
+    for code, epochs in errors.items():
+        text = f"{words.epoch_numbers(epochs)} not scored ({code or 'error'}): {epochs[0].reason}"
+        yield Note("error", words.one_line(text, 1000))
+    if arm.missing:
+        yield Note("error", f"{words.plural(arm.missing, 'epoch')} never finished.")
+    if dirty := [epoch for epoch in arm.epochs if epoch.teardown_failed]:
+        detail = next((arm.details[e.epoch] for e in dirty if e.epoch in arm.details), None)
+        yield Note(
+            "warning",
+            f"the teardown failed in {words.epoch_numbers(dirty)}: state may be left behind "
+            f"under INSPECT_COCO_RUN_ID {words.one_line(words.some(e.id for e in dirty))}.",
+            words.last_lines(detail.teardown_output, 3) if detail else (),
+        )
+
+
+def _facts(task: TaskResult) -> Iterator[Note]:
+    main = task.main
+    labelled = [epoch for epoch in main.epochs if epoch.outcome == "pass" and epoch.labels]
+    if labelled:
+        labels = dict.fromkeys(label.replace("_", " ") for e in labelled for label in e.labels)
+        text = f"{words.epoch_numbers(labelled)} passed, but: {', '.join(labels)}."
+        yield Note("warning", _capital(text))
+    if partial := [e for e in main.scored if e.reward is not None and e.reward not in (0, 1)]:
+        rewards = words.some(f"{epoch.reward} (epoch {epoch.epoch})" for epoch in partial)
+        yield Note("fact", f"Partial rewards: {rewards}.")
+    if main.decision and task.verdict == "undecided":
+        text = f"Undecided against the target of {task.info.target:g}"
+        if main.decision.verdict is None:
+            text += ": the run was cut short"
+        elif needed := main.decision.runs_needed:
+            text += f": about {words.plural(needed, 'more run')} would settle it"
+        yield Note("fact", f"{text}.")
+    if task.lift:
+        arms = ", ".join(
+            f"{words.passed(arm)} {ARM_NAMES[name]}" for name, arm in task.arms.items()
+        )
+        yield Note("fact", f"Lift: {lift_text(task.lift)} Passed {arms}.")
+
+
+def _capital(text: str) -> str:
+    return text[:1].upper() + text[1:]

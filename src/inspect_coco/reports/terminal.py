@@ -1,0 +1,123 @@
+"""A run as plain text: the evidence first, then one table, which stays on the screen."""
+
+from __future__ import annotations
+
+import re
+import shutil
+import textwrap
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from click import style
+from rich.cells import cell_len, set_cell_size
+
+from inspect_coco.reports import notes, words
+from inspect_coco.reports.notes import Note, Table
+from inspect_coco.results.summary import RunResult, TaskResult
+
+_MOST_ROWS = 60
+_MOST_IN_DETAIL = 10
+_NARROWEST_NAME = 12
+_COLOURS = {
+    **dict.fromkeys(("P", "p", "healthy", "passing", "reliable", "improved"), "green"),
+    **dict.fromkeys(("F", "f", "broken", "unreliable", "regressed", "failure"), "red"),
+    **dict.fromkeys(("agent_issue", "instruction_issue", "mixed"), "yellow"),
+    **dict.fromkeys(("E", "not_measured", "error", "warning"), "yellow"),
+    "cause": "magenta",
+}
+_COLOURED = re.compile(r"\b[a-z_]{4,}\b|[PFEpf](?=[PFEpf.]*(?: |$))")
+
+
+def run_text(results: RunResult) -> str:
+    """With colours, which `click.echo` drops unless it writes to a terminal."""
+    urgent = notes.by_urgency(results)
+    noted = [(name, task, found) for name, task in urgent if (found := notes.task_notes(task))]
+    lines: list[str] = []
+    for name, task, found in noted[:_MOST_IN_DETAIL]:
+        lines.append(style(name, bold=True))
+        for note in found:
+            lines += note_lines(note, "  ")
+        lines += [*wrap(f"Next: {words.one_line(task.next_step)}", "  "), ""]
+    if rest := noted[_MOST_IN_DETAIL:]:
+        more = words.plural(len(rest), "more task")
+        lines += [*wrap(f"Details of {more}: inspect-coco report --format html -o report.html"), ""]
+
+    if results.tasks:
+        detailed = {name for name, _, _ in noted[:_MOST_IN_DETAIL]}
+        lines += _overview(results, urgent, detailed)
+    for note in notes.run_notes(results):
+        lines += note_lines(note)
+    lines += [style(notes.headline(results) + ".", bold=True), *wrap(notes.setting(results))]
+    return "\n".join(lines) + "\n"
+
+
+def table_lines(table: Table) -> list[str]:
+    """A row is always one line. Only the first column gives way to a narrow screen."""
+    rows = [table.header, *table.rows]
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    room = _width() - sum(width + 2 for width in widths[1:])
+    lines = []
+    for row in rows:
+        name, first = row[0], min(widths[0], max(room, _NARROWEST_NAME))
+        if cell_len(name) > first:
+            # A cut name could be any of several tasks.
+            lines.append(name)
+            name = ""
+        cells = [
+            (cell if row is table.header else _COLOURED.sub(_colour, cell))
+            + " " * (width - cell_len(cell))
+            for cell, width in zip(row[1:], widths[1:], strict=True)
+        ]
+        lines.append("  ".join([set_cell_size(name, first), *cells]).rstrip())
+    return [style(lines[0], bold=True), *lines[1:]]
+
+
+def note_lines(note: Note, indent: str = "") -> Iterator[str]:
+    colour = _COLOURS.get(note.kind)
+    for line in wrap(note.text, indent):
+        yield style(line, fg=colour) if colour else line
+    for line in note.quoted:
+        yield f"{indent}  | {line}"
+
+
+def wrap(text: str, indent: str = "") -> list[str]:
+    return textwrap.wrap(
+        text,
+        min(_width(), 120),
+        initial_indent=indent,
+        subsequent_indent=indent + "  ",
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+
+
+def _overview(
+    results: RunResult, urgent: Sequence[tuple[str, TaskResult]], detailed: set[str]
+) -> Iterator[str]:
+    table = notes.task_table(results)
+    shown, hidden = urgent[:_MOST_ROWS], urgent[_MOST_ROWS:]
+    names = {name for name, _ in shown}
+    yield from table_lines(Table(table.header, [row for row in table.rows if row[0] in names]))
+    if hidden:
+        tally = notes.tally(task for _, task in hidden)
+        yield from wrap(f"... and {len(hidden):,} more ({tally}); --format markdown lists all.")
+    yield from (style(line, dim=True) for line in wrap(words.legend(t.main for _, t in shown)))
+    yield ""
+    if steps := list(_next_steps(named for named in shown if named[0] not in detailed)):
+        yield from (*steps, "")
+
+
+def _next_steps(tasks: Iterable[tuple[str, TaskResult]]) -> Iterator[str]:
+    names = defaultdict(list)
+    for name, task in tasks:
+        names[words.one_line(task.next_step)].append(name)
+    for step, sharing in names.items():
+        yield from wrap(f"Next for {words.some(sharing)}: {step}")
+
+
+def _colour(match: re.Match[str]) -> str:
+    return style(match[0], fg=_COLOURS[match[0]]) if match[0] in _COLOURS else match[0]
+
+
+def _width() -> int:
+    return max(40, shutil.get_terminal_size().columns)
