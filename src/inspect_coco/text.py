@@ -11,6 +11,9 @@ import yaml
 
 from inspect_coco.errors import BadInput, Problem
 
+# What `scaffold` leaves wherever the author still has to write something.
+UNFINISHED = "TODO(inspect-coco)"
+
 MAX_CONFIG_BYTES = 1 << 20
 MAX_INSTRUCTION_BYTES = 16 << 20
 MAX_NESTING = 50

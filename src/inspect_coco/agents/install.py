@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from inspect_coco.box.archive import Member, members
-from inspect_coco.box.box import CONTROL
+from inspect_coco.box.archive import Archive, Member, members
+from inspect_coco.box.box import CONTROL, Box
 from inspect_coco.skills import Bundle
 
 # For agents with no place of their own for skills: INSPECT_COCO_SKILLS_DIR.
@@ -17,3 +17,8 @@ def skill_members(bundles: Sequence[Bundle], folder: str = "") -> Iterator[Membe
     for bundle in bundles:
         for skill in bundle.skills:
             yield from members(skill.files, f"{folder}/{skill.folder_name}")
+
+
+async def install_plainly(box: Box, bundles: Sequence[Bundle], user: str | None = None) -> None:
+    if bundles:
+        await box.upload(Archive(skill_members(bundles)), SKILLS_DIR, user)

@@ -14,7 +14,7 @@ from pathlib import Path
 from inspect_ai.model import ChatMessageAssistant
 
 from inspect_coco.agents.base import Agent, AgentResult, Job
-from inspect_coco.agents.install import SKILLS_DIR, skill_members
+from inspect_coco.agents.install import install_plainly
 from inspect_coco.box.archive import Archive, members
 from inspect_coco.box.box import CONTROL, Command
 from inspect_coco.box.shell import quote
@@ -27,6 +27,7 @@ from inspect_coco.tasks.model import Task
 # EX_TEMPFAIL, by which a program says that it had no fair chance.
 INFRASTRUCTURE_EXIT = 75
 _NOT_FOUND_EXIT = 127
+_SYSTEM = ("/bin/", "/sbin/", "/usr/bin/", "/usr/sbin/", "/etc/", "/proc/", "/dev/")
 _KEPT = 256 << 10
 _INTERPRETER = re.compile(r"(ba|z)?sh|python[\d.]*|node|perl|ruby")
 _WORD = re.compile(r"""\s*((?:[^\s'"\\;&|<>()$`]|'[^']*'|"[^"$`\\]*")+)(?=[\s;&|<>]|$)""")
@@ -83,12 +84,14 @@ class CommandAgent(Agent):
             return
         self.programs = (Program(self.name, found),)
         self.identity = f"{self._line}\n{Entry('', found, 0).sha256}"
-        inside = f"{PROGRAMS_DIR}/{self.name}/{found.name}"
-        self._line = self._line[: word.start(1)] + quote(inside) + self._line[word.end(1) :]
+        inside = quote(f"{PROGRAMS_DIR}/{self.name}/{found.name}")
+        if word is words[0] and "/" not in word[1]:
+            # The sandbox's own program of that name comes first.
+            inside = f'"$(type -P {word[1]} || echo {inside})"'
+        self._line = self._line[: word.start(1)] + inside + self._line[word.end(1) :]
 
     async def run(self, job: Job) -> AgentResult:
-        if job.bundles:
-            await job.box.upload(Archive(skill_members(job.bundles)), SKILLS_DIR, job.user)
+        await install_plainly(job.box, job.bundles, job.user)
         settings = job.task.settings
         hints = {
             "INSPECT_COCO_MODEL": settings.model,
@@ -181,7 +184,7 @@ def _host_program(word: str, tasks: Sequence[Task]) -> Path | None:
 
 def _host_file(word: str, tasks: Sequence[Task]) -> Path | None:
     path = Path(os.path.realpath(word))
-    if not os.path.isfile(path) or path.parts[1] in ("bin", "sbin", "usr", "etc", "proc", "dev"):
+    if not os.path.isfile(path) or str(path).startswith(_SYSTEM):
         return None
     for task in tasks:
         is_starter = os.path.normpath(word) in task.starter.files

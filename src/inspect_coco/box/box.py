@@ -179,6 +179,8 @@ class Box:
             result = await self.sandbox.exec(
                 argv,
                 input=script.encode("ascii") + payload,
+                # Once we know the working directory, we do not count on its still being there.
+                cwd=None if self.workdir == "." else "/",
                 user=user,
                 timeout_retry=False,
                 concurrency=False,

@@ -41,8 +41,8 @@ def command(
     dry_run: bool,
 ) -> None:
     """Write a suite for each skill. No file is ever overwritten."""
-    from inspect_coco.skills.scaffold import UNFINISHED, plan_suites, write_suites
-    from inspect_coco.text import printable
+    from inspect_coco.skills.scaffold import plan_suites, write_suites
+    from inspect_coco.text import UNFINISHED, printable
 
     def say(line: str, *, err: bool = False) -> None:
         click.echo(printable(line), err=err)

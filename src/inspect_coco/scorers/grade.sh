@@ -81,18 +81,6 @@ wait_for_meddling() {
   for path in "${rewards[@]}"; do [[ ! -e $path ]] || echo "$path"; done
 }
 
-# A test that sets PYTHONPATH would drop the guard, so these put it back.
-make_shims() {
-  local name shims=$control/guard/bin
-  mkdir -p "$shims"
-  for name in python python3 pytest py.test; do
-    type -P "$name" >/dev/null || continue
-    printf '#!/bin/bash\nPATH=${PATH//"%s:"}\nPYTHONPATH=%s${PYTHONPATH:+:$PYTHONPATH} exec %s "$@"\n' \
-      "$shims" "$control/guard" "$name" >"$shims/$name"
-    chmod +x "$shims/$name"
-  done
-}
-
 # The reward has been read. One that comes back once the test is over is not the test's.
 watch_rewards() {
   rm -f "${rewards[@]}"

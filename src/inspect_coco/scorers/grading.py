@@ -91,6 +91,18 @@ async def grade(box: Box, kit: Kit, env: Mapping[str, str]) -> Grade:
     return replace(result, failed_checks=failed_checks(notes, kit.script_lines, output))
 
 
+def guard_prelude(box: Box, kit: Kit) -> str:
+    """Bash that makes the test's Python and shell load the files in guard/."""
+    places = dict.fromkeys([box.workdir, *workspace_roots(kit.task, box.workdir)])
+    prelude = (
+        f"export INSPECT_COCO_GUARD={quote(':'.join([kit.task.tests_dir, *places]))}\n"
+        f"export INSPECT_COCO_OPENED={box.opened_at}\n"
+        f"export PYTHONPATH={GUARD}${{PYTHONPATH:+:$PYTHONPATH}}\n"
+        f"export BASH_ENV=${{BASH_ENV:-{GUARD}/lines.sh}}\n"
+    )
+    return prelude + f". {GUARD}/shims.sh\n" if kit.mentions("PYTHONPATH") else prelude
+
+
 async def _run_test(
     box: Box, kit: Kit, env: Mapping[str, str], roots: list[str], starter: list[str]
 ) -> Finished:
@@ -122,25 +134,8 @@ async def _run_test(
         "((leftovers)) && wait_for_meddling\n"
         "section before; status\n"
     )
-    guard_env = {
-        "INSPECT_COCO_GUARD": ":".join([task.tests_dir, *dict.fromkeys([box.workdir, *roots])]),
-        "INSPECT_COCO_OPENED": str(box.opened_at),
-    }
-    prelude = (
-        f"exec 2>&1\nexport PYTHONPATH={GUARD}${{PYTHONPATH:+:$PYTHONPATH}}\n"
-        f"export BASH_ENV=${{BASH_ENV:-{GUARD}/lines.sh}}\n"
-    )
-    if kit.mentions("PYTHONPATH"):
-        prelude += f"make_shims; PATH={GUARD}/bin:$PATH\n"
-    settings = task.settings
-    command = Command(
-        "test",
-        settings.test_cmd,
-        settings.test_timeout,
-        {**env, **guard_env},
-        user,
-        prelude=prelude,
-    )
+    settings, prelude = task.settings, f"exec 2>&1\n{guard_prelude(box, kit)}"
+    command = Command("test", settings.test_cmd, settings.test_timeout, env, user, prelude=prelude)
     after = "".join(
         f"[[ ! -f {path} ]] || show {Path(path).name} {path} {MAX_REWARD_BYTES}\n"
         for path in rewards

@@ -19,7 +19,7 @@ PYTEST_FILES = (
 )
 
 _GUARD_SOURCE = Path(__file__).with_name("guard")
-_GUARD_FILES = ("sitecustomize.py", "usercustomize.py", "coco_pytest.py", "lines.sh")
+_GUARD_FILES = ("sitecustomize.py", "usercustomize.py", "coco_pytest.py", "lines.sh", "shims.sh")
 _CODE = (".sh", ".bash", ".py")
 _MAX_CODE_BYTES = 1 << 20
 

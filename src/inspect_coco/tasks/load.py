@@ -15,9 +15,9 @@ from inspect_coco.skills import Bundle, find_skill, load_bundle
 from inspect_coco.tasks.coco import CocoFormat
 from inspect_coco.tasks.discovery import TASK_FILE, Finder, Found, Suite
 from inspect_coco.tasks.harbor import HarborFormat, is_harbor
-from inspect_coco.tasks.model import UNFINISHED_MARK, Task
+from inspect_coco.tasks.model import Task
 from inspect_coco.tasks.settings import COMMAND_LINE, Layer, Settings, environment_layers, resolve
-from inspect_coco.text import MAX_INSTRUCTION_BYTES, read_text, read_toml
+from inspect_coco.text import MAX_INSTRUCTION_BYTES, UNFINISHED, read_text, read_toml
 
 
 @dataclass(frozen=True)
@@ -58,12 +58,16 @@ def load_tasks(selection: Selection) -> list[Task]:
         with collect(problems):
             given.append(load_bundle(path))
     suite_bundles: dict[Path, tuple[Bundle, ...]] = {}
+    # Suites of one plugin share its listing, which is slow to make for a big repository.
+    plugins: dict[Path, Bundle] = {}
     tasks = []
     for item in found:
         bundles = tuple(given)
         if item.suite and not selection.skills:
             if item.suite.path not in suite_bundles:
-                suite_bundles[item.suite.path] = tuple(_suite_bundles(item.suite, problems))
+                suite_bundles[item.suite.path] = tuple(
+                    _suite_bundles(item.suite, plugins, problems)
+                )
             bundles = suite_bundles[item.suite.path]
         with collect(problems):
             tasks.append(_load(item, selection.overrides, bundles))
@@ -142,16 +146,18 @@ def _unfinished(instruction: str, tests: FileTree) -> Iterator[str]:
     if script := tests.files.get("test.sh"):
         files["tests/test.sh"] = script.source.read_bytes()
     for name, content in files.items():
-        before, mark, _ = content.partition(UNFINISHED_MARK.encode())
+        before, mark, _ = content.partition(UNFINISHED.encode())
         if mark:
             line = before.count(b"\n") + 1
             yield f"{name}:{line}"
 
 
-def _suite_bundles(suite: Suite, problems: list[Problem]) -> Iterator[Bundle]:
+def _suite_bundles(
+    suite: Suite, plugins: dict[Path, Bundle], problems: list[Problem]
+) -> Iterator[Bundle]:
     for reference in suite.file.skill:
         try:
-            yield find_skill(reference, suite.path.parent)
+            yield find_skill(reference, suite.path.parent, plugins)
         except BadInput as error:
             problems.extend(Problem(suite.path, str(cause), "skill") for cause in error.problems)
 

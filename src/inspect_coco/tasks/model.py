@@ -14,8 +14,6 @@ from inspect_coco.skills import Bundle
 from inspect_coco.tasks.settings import Settings
 
 WORKSPACE = "/workspace"
-# What `scaffold` leaves wherever the author still has to write something.
-UNFINISHED_MARK = "TODO(inspect-coco)"
 
 _NOT_THE_TASK = ("epochs", "idd_threshold", "idd_strict", "model", "connection")
 

@@ -6,10 +6,13 @@ is read as it was before. Its own tests still get the fixtures of its own confte
 
 from __future__ import annotations
 
+import builtins
 import json
 import os
+import re
 import sys
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
 from types import CodeType, ModuleType
@@ -143,12 +146,9 @@ def note(line: int, name: str) -> None:
 
 def patch(config: Any) -> None:
     """Wrap the four places where pytest lets files in the workspace steer it."""
-    from _pytest.config import findpaths
-
-    paths: Any = findpaths
     plugin = Plugin()
     get_config, import_path = config.get_config, config.import_path
-    load_config = paths.load_config_dict_from_file
+    determine_setup = config.determine_setup
     load_entry_points = config.PytestPluginManager.load_setuptools_entrypoints
 
     def get_guarded_config(*args: Any, **kwargs: Any) -> Any:
@@ -165,20 +165,9 @@ def patch(config: Any) -> None:
         plugin.passed_over.append(Path(str(path)))
         return run_conftest(Path(str(path)), source)
 
-    def load_authors_config(path: Any) -> Any:
-        source = authors_version(path)
-        if source == os.path.abspath(str(path)):
-            return load_config(path)
-        options = load_config(type(path)(source)) if source else None
-        try:
-            # Where the agent's modules are is the agent's to say.
-            own = {"pythonpath": load_config(path)["pythonpath"]}
-        except Exception:
-            return options
-        folders = getattr(own["pythonpath"], "value", own["pythonpath"])
-        for folder in folders.split() if isinstance(folders, str) else folders:
-            sys.path.append(os.path.join(os.path.dirname(str(path)), folder))
-        return options
+    def determine_authors_setup(*args: Any, **kwargs: Any) -> Any:
+        with authors_config_files():
+            return determine_setup(*args, **kwargs)
 
     def load_installed_plugins(manager: Any, *args: Any, **kwargs: Any) -> Any:
         whole = sys.path[:]
@@ -193,8 +182,40 @@ def patch(config: Any) -> None:
             sys.path[:] = whole + [entry for entry in sys.path if entry not in whole]
 
     config.get_config, config.import_path = get_guarded_config, import_conftest
-    paths.load_config_dict_from_file = load_authors_config
+    config.determine_setup = determine_authors_setup
     config.PytestPluginManager.load_setuptools_entrypoints = load_installed_plugins
+
+
+@contextmanager
+def authors_config_files() -> Iterator[None]:
+    """Show files as the author left them. Which functions read them differs in each pytest."""
+    path_class: Any = Path
+    is_file, open_path, open_file = Path.is_file, Path.open, builtins.open
+
+    def is_authors_file(path: Path, **kwargs: Any) -> bool:
+        if not is_file(path, **kwargs):
+            return False
+        source = authors_version(path)
+        if source != os.path.abspath(path):
+            # Where the agent's modules are is the agent's to say.
+            with open_file(path, errors="replace") as file:
+                for line in re.findall(r"^pythonpath\s*=(.*)", file.read(), re.M):
+                    sys.path.extend(
+                        str(path.parent / name) for name in re.findall(r"[\w./-]+", line)
+                    )
+        return source is not None
+
+    def redirected(path: Any) -> Any:
+        is_config = isinstance(path, (str, Path)) and str(path).endswith((".ini", ".toml", ".cfg"))
+        return (authors_version(path) or path) if is_config else path
+
+    path_class.is_file = is_authors_file
+    path_class.open = lambda path, *args, **kw: open_path(Path(redirected(path)), *args, **kw)
+    builtins.open = lambda path, *args, **kw: open_file(redirected(path), *args, **kw)  # type: ignore[assignment]
+    try:
+        yield
+    finally:
+        path_class.is_file, path_class.open, builtins.open = is_file, open_path, open_file
 
 
 def plugins_of_the_agent() -> Iterator[str]:

@@ -14,9 +14,7 @@ from inspect_coco.idd import TEMPLATE
 from inspect_coco.skills.scaffold.choose import Found
 from inspect_coco.skills.scaffold.imports import Case
 from inspect_coco.skills.triggers import TriggerCase
-from inspect_coco.text import printable
-
-UNFINISHED = "TODO(inspect-coco)"
+from inspect_coco.text import UNFINISHED, printable
 
 
 def suite_yaml(name: str, skill: Found, reference: str) -> str:

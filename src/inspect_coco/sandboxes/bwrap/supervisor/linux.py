@@ -29,14 +29,13 @@ MACHINES = {
 PIDFD_GETFD = 438
 _PIDFD_SEND_SIGNAL = 424
 _CAPABILITY_VERSION_3 = 0x20080522
-_CAP_SYS_ADMIN = 21
 _PR_SET_CHILD_SUBREAPER = 36
 _MFD_CLOEXEC, _MFD_ALLOW_SEALING = 1, 2
 _F_ADD_SEALS = 1033
 _F_SEAL_SHRINK, _F_SEAL_GROW, _F_SEAL_WRITE = 2, 4, 8
 
 _libc = ctypes.CDLL(None, use_errno=True)
-_setns, _capget, _capset = _libc.setns, _libc.capget, _libc.capset
+_setns, _capset = _libc.setns, _libc.capset
 _prctl, _syscall = _libc.prctl, _libc.syscall
 _prctl.argtypes = [ctypes.c_int, *[ctypes.c_ulong] * 4]
 
