@@ -47,6 +47,12 @@ def format_option(*formats: str) -> Callable[[F], F]:
     return click.option("--format", "output", type=choice, default="text", help="What to print.")
 
 
+def file_option(function: F) -> F:
+    kind = click.Path(dir_okay=False, path_type=Path)
+    option = click.option("-o", "--output", "file", type=kind, help="Write to this file.")
+    return option(function)
+
+
 def selection_options(function: F) -> F:
     return _together(
         click.option(

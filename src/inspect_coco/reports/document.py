@@ -34,6 +34,7 @@ def run_json(results: RunResult) -> str:
             "missing_tasks": results.missing_tasks,
             "missing_shards": results.missing_shards,
             "unreadable_logs": [str(problem) for problem in results.damaged],
+            "superseded_logs": results.superseded,
             "suite_lifts": [
                 {"suite": suite, "tasks": len(lift.counts), **_lift(lift)}
                 for suite, lift in results.suite_lifts.items()

@@ -7,10 +7,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from inspect_coco.errors import Problem
 from inspect_coco.reports import words
 from inspect_coco.results.arms import ArmResult
 from inspect_coco.results.lift import SkillLift
-from inspect_coco.results.records import Arm, EpochRecord
+from inspect_coco.results.records import Arm, EpochRecord, LogInfo
 from inspect_coco.results.summary import RunResult, Status, TaskResult
 
 ARM_NAMES: dict[Arm, str] = {
@@ -124,7 +125,17 @@ def run_notes(results: RunResult) -> list[Note]:
         notes.append(Note("warning", f"Missing: no log for {words.plural(count, 'task')}."))
     if shards := results.missing_shards:
         notes.append(Note("warning", f"Missing: no log here from shard {words.some(shards)}."))
-    return notes + [Note("warning", words.one_line(f"Left out: {p}")) for p in results.damaged]
+    if len(results.run_ids) > 1:
+        runs = {task.info.run_id: task.info for task in results.tasks}.values()
+        notes.append(Note("fact", f"Joined from {words.some(map(_run_name, runs), 8)}."))
+    if count := len(results.superseded):
+        text = f"Left out: {words.plural(count, 'log')} of tasks that a later run also has."
+        notes.append(Note("warning", text))
+    return notes + damage_notes(results.damaged)
+
+
+def damage_notes(damaged: Iterable[Problem]) -> list[Note]:
+    return [Note("warning", words.one_line(f"Left out: {problem}", 1000)) for problem in damaged]
 
 
 def headline(results: RunResult) -> str:
@@ -227,6 +238,11 @@ def _facts(task: TaskResult) -> Iterator[Note]:
             f"{words.passed(arm)} {ARM_NAMES[name]}" for name, arm in task.arms.items()
         )
         yield Note("fact", f"Lift: {lift_text(task.lift)} Passed {arms}.")
+
+
+def _run_name(info: LogInfo) -> str:
+    name = "shard {}/{}".format(*info.shard) if info.shard else f"run {info.run_id}"
+    return words.one_line(f"{name} ({words.moment(info.started)})")
 
 
 def _capital(text: str) -> str:

@@ -73,6 +73,10 @@ def change(estimate: float, interval: Interval | None, unit: str = " points") ->
     return signed(estimate) + unit + ends
 
 
+def moment(started: str) -> str:
+    return f"{started[:10]} {started[11:16]} UTC"
+
+
 def passed(arm: ArmResult) -> str:
     counts = f"{arm.counts.passed}/{arm.counts.total}" if arm.counts.total else "-"
     return f"{counts} +{arm.errors}E" if arm.errors else counts

@@ -58,4 +58,5 @@ def shown_epochs(epochs: Sequence[EpochRecord], failures: int) -> list[int]:
     chosen = list(dict.fromkeys([*first_of_kind.values(), *(e.epoch for e in failed)]))[:failures]
     if chosen:
         chosen += [epoch.epoch for epoch in epochs if epoch.outcome == "pass"][:1]
-    return sorted(chosen)
+    chosen += [epoch.epoch for epoch in epochs if epoch.teardown_failed][: min(failures, 1)]
+    return sorted(set(chosen))

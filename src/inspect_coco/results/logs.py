@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import asyncio
 import os
-from collections import defaultdict
 from collections.abc import Awaitable, Iterable, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from inspect_ai.log import (
+    EvalLog,
     EvalSample,
     EvalSampleSummary,
     RecoveryNotAvailable,
@@ -19,9 +20,8 @@ from inspect_ai.log import (
     read_eval_log_sample_summaries_async,
     recover_eval_log,
 )
-from pydantic import ValidationError
 
-from inspect_coco.errors import BadInput, Problem
+from inspect_coco.errors import NotReady, Problem
 from inspect_coco.results.arms import ArmResult, shown_epochs
 from inspect_coco.results.records import (
     LOG_FORMAT,
@@ -31,6 +31,7 @@ from inspect_coco.results.records import (
     LogInfo,
 )
 from inspect_coco.results.summary import RunResult, summarise
+from inspect_coco.stats.rates import Counts
 
 SCORER = "verification"
 SAMPLE_ID = 1
@@ -46,6 +47,8 @@ class StoredLog:
     info: LogInfo
     # False when its run was killed, or is still going.
     finished: bool
+    # From the header, so a history costs no further read. None until the log is finished.
+    counts: Counts | None
 
 
 async def find_logs(source: str, damaged: list[Problem]) -> list[StoredLog]:
@@ -53,37 +56,39 @@ async def find_logs(source: str, damaged: list[Problem]) -> list[StoredLog]:
 
     Those that cannot be read are named in `damaged`: one such file must not block all the rest.
     """
-    if source.endswith(".eval"):
-        locations = [source]
-    elif "://" in source or os.path.isdir(source):
-        listed = await list_eval_logs_async(source, formats=["eval"])
-        locations = [log.name.removeprefix("file://") for log in listed]
-    else:
-        locations = []
-    logs = await _gather(_header(location, damaged) for location in locations)
+    locations = [source] if is_file(source) else await _list(source)
+    logs = await gather(_header(location, damaged) for location in locations)
     return sorted(
         (log for log in logs if log),
         key=lambda log: (log.info.started, log.info.position, log.location),
     )
 
 
-def group_runs(logs: Iterable[StoredLog]) -> list[list[StoredLog]]:
-    """Logs by run, oldest first. The shards of one split count as one run."""
-    by_id: defaultdict[str, list[StoredLog]] = defaultdict(list)
-    for log in logs:
-        by_id[log.info.run_id].append(log)
-    runs: list[list[StoredLog]] = []
-    for part in sorted(by_id.values(), key=lambda part: part[0].info.started, reverse=True):
-        if runs and _are_shards(runs[-1], part):
-            runs[-1] += part
-        else:
-            runs.append(part)
-    return runs[::-1]
+def is_file(source: str) -> bool:
+    return os.path.isfile(source) or (source.endswith(".eval") and not os.path.isdir(source))
 
 
 async def read_run(logs: Sequence[StoredLog], *, failures_shown: int = 3) -> RunResult:
     """Results for these logs, with details for up to `failures_shown` failures in each."""
-    return summarise(await _gather(_read_arm(log, failures_shown) for log in logs))
+    damaged: list[Problem] = []
+    arms = await gather(read_arm(log, damaged, failures_shown) for log in logs)
+    results = summarise(arm for arm in arms if arm)
+    return replace(results, damaged=tuple(damaged), doubtful=bool(damaged))
+
+
+async def read_arm(
+    log: StoredLog, damaged: list[Problem], failures_shown: int = 0
+) -> ArmResult | None:
+    try:
+        epochs = await read_epochs(log)
+        details = {
+            epoch: epoch_detail(await read_eval_log_sample_async(log.location, SAMPLE_ID, epoch))
+            for epoch in shown_epochs(epochs, failures_shown)
+        }
+    except Exception as error:
+        damaged.append(_unreadable(log.location, error))
+        return None
+    return ArmResult(log.info, log.location, epochs, details)
 
 
 async def read_epochs(log: StoredLog) -> tuple[EpochRecord, ...]:
@@ -111,35 +116,51 @@ def epoch_detail(sample: EvalSample) -> EpochDetail:
     return EpochDetail.model_validate(metadata[DETAIL_KEY])
 
 
-async def _read_arm(log: StoredLog, failures_shown: int) -> ArmResult:
+async def gather(reads: Iterable[Awaitable[T]]) -> list[T]:
+    limit = asyncio.Semaphore(_READS_AT_ONCE)
+
+    async def limited(read: Awaitable[T]) -> T:
+        async with limit:
+            return await read
+
+    return await asyncio.gather(*map(limited, reads))
+
+
+async def _list(source: str) -> list[str]:
+    if "://" not in source and not os.path.isdir(source):
+        return []
     try:
-        epochs = await read_epochs(log)
-        details = {
-            epoch: epoch_detail(await read_sample(log.location, epoch))
-            for epoch in shown_epochs(epochs, failures_shown)
-        }
+        listed = await list_eval_logs_async(source, formats=["eval"])
     except Exception as error:
-        raise BadInput(_unreadable(log.location, error)) from error
-    return ArmResult(log.info, log.location, epochs, details)
+        # Each kind of store has errors of its own.
+        raise NotReady(f"{source}: the logs cannot be listed: {error}") from error
+    return [log.name.removeprefix("file://") for log in listed]
 
 
 async def _header(location: str, damaged: list[Problem]) -> StoredLog | None:
     try:
         header = await read_eval_log_async(location, header_only=True)
+        stored = (header.eval.metadata or {}).get(METADATA_KEY)
+        if not isinstance(stored, dict):
+            return None
+        if stored.get("format", LOG_FORMAT) > LOG_FORMAT:
+            cause = "was written by a newer inspect-coco; upgrade to read it"
+            damaged.append(Problem(location, cause))
+            return None
+        info = LogInfo.model_validate(stored)
+        return StoredLog(location, info, header.status != "started", _counts(header))
     except Exception as error:
         damaged.append(_unreadable(location, error))
         return None
-    stored = (header.eval.metadata or {}).get(METADATA_KEY)
-    if not isinstance(stored, dict):
-        return None
-    if stored.get("format", LOG_FORMAT) > LOG_FORMAT:
-        damaged.append(Problem(location, "was written by a newer inspect-coco; upgrade to read it"))
-        return None
-    try:
-        return StoredLog(location, LogInfo.model_validate(stored), header.status != "started")
-    except ValidationError as error:
-        damaged.append(_unreadable(location, error))
-        return None
+
+
+def _counts(header: EvalLog) -> Counts | None:
+    for score in header.results.scores if header.results else ():
+        if score.name == SCORER and {"passed", "total"} <= score.metrics.keys():
+            passed, total = (score.metrics[name].value for name in ("passed", "total"))
+            # With nothing scored, Inspect's metrics are NaN.
+            return Counts(int(passed), int(total)) if total > 0 else None
+    return None
 
 
 def _unreadable(location: str, error: Exception) -> Problem:
@@ -149,26 +170,9 @@ def _unreadable(location: str, error: Exception) -> Problem:
 
 
 def _recover(location: str) -> None:
-    """Bring in the epochs that Inspect had buffered when the run was killed."""
-    try:
+    """Bring in the epochs that Inspect had buffered when the run was killed.
+
+    A read-only log keeps what it has, and the rest count as missing.
+    """
+    with suppress(RecoveryNotAvailable, OSError):
         recover_eval_log(location, overwrite=True)
-    except RecoveryNotAvailable:
-        return
-
-
-def _are_shards(run: Sequence[StoredLog], part: Sequence[StoredLog]) -> bool:
-    first, other = run[0].info, part[0].info
-    if not (first.shard and other.shard):
-        return False
-    is_new = all(log.info.shard != other.shard for log in run)
-    return is_new and (first.shard[1], first.agent) == (other.shard[1], other.agent)
-
-
-async def _gather(reads: Iterable[Awaitable[T]]) -> list[T]:
-    limit = asyncio.Semaphore(_READS_AT_ONCE)
-
-    async def limited(read: Awaitable[T]) -> T:
-        async with limit:
-            return await read
-
-    return await asyncio.gather(*map(limited, reads))

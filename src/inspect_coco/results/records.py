@@ -91,6 +91,8 @@ class LogInfo(Record):
     skills: tuple[str, ...] = ()
     skills_digest: str = ""
     agent: str
+    # Tells apart agents of one name, such as two commands.
+    agent_digest: str = ""
     # As asked for. Each epoch records the model that really answered.
     model: str | None = None
     sandbox: str

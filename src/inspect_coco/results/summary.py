@@ -94,8 +94,14 @@ class TaskResult:
 @dataclass(frozen=True)
 class RunResult:
     tasks: tuple[TaskResult, ...]
-    # Logs that could not be read, and so may have held more of this run.
+    # Tasks of the run that have no log here, as after a kill.
+    missing_tasks: int = 0
+    missing_shards: tuple[int, ...] = ()
+    # Logs that could not be read, and whether they may hold more of this run, or a later one.
     damaged: tuple[Problem, ...] = ()
+    doubtful: bool = False
+    # Logs that were left out because a later run has the same task.
+    superseded: tuple[str, ...] = ()
 
     @property
     def run_ids(self) -> list[str]:
@@ -110,21 +116,13 @@ class RunResult:
         return {name: lift for name, arms in suites.items() if (lift := skill_lift(arms))}
 
     @property
-    def missing_tasks(self) -> int:
-        """Tasks of the run that have no log here, as after a kill."""
-        planned = {task.info.run_id: task.info.task_count for task in self.tasks}
-        return max(0, sum(planned.values()) - len(self.tasks))
-
-    @property
-    def missing_shards(self) -> list[int]:
-        shards = {task.info.shard for task in self.tasks if task.info.shard}
-        count = max((count for _, count in shards), default=0)
-        return [index for index in range(1, count + 1) if (index, count) not in shards]
+    def whole(self) -> bool:
+        return not (self.missing_tasks or self.missing_shards or self.doubtful)
 
     @property
     def exit_code(self) -> int:
         statuses = [task.status for task in self.tasks]
-        return exit_code([*statuses, "unmeasured"] if self.missing_tasks else statuses)
+        return exit_code(statuses if self.whole else [*statuses, "unmeasured"])
 
 
 def exit_code(statuses: Sequence[Status]) -> int:
@@ -138,4 +136,5 @@ def summarise(arms: Iterable[ArmResult]) -> RunResult:
         by_task[arm.info.run_id, arm.info.key][arm.info.arm] = arm
     tasks = [TaskResult(found) for found in by_task.values() if "skill" in found]
     tasks.sort(key=lambda task: (task.info.position, task.info.shard or ()))
-    return RunResult(tuple(tasks))
+    planned = {task.info.run_id: task.info.task_count for task in tasks}
+    return RunResult(tuple(tasks), missing_tasks=max(0, sum(planned.values()) - len(tasks)))

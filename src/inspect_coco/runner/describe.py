@@ -64,6 +64,7 @@ def describe(
         skills=tuple(skill.name for skill in under_test(task.bundles)),
         skills_digest=skills,
         agent=run.agent.name,
+        agent_digest=_digest(run.agent.identity),
         model=task.settings.model,
         sandbox=stage.sandbox_name,
         sandbox_facts={name: stage.secrets.mask(value) for name, value in facts.items()},
