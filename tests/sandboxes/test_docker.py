@@ -10,12 +10,14 @@ from pathlib import Path
 import anyio
 import pytest
 from inspect_ai.util import SandboxUnavailableError
-from support.docker import cli, image, labelled, prepare, running
 
+from inspect_coco.box.box import CONTROL, Box, Command
 from inspect_coco.errors import EpochError
 from inspect_coco.sandboxes import docker
 from inspect_coco.sandboxes.docker.ownership import OWNER, owner
 from inspect_coco.sandboxes.request import PROGRAMS_DIR, Program
+from inspect_coco.secrets import Secrets
+from support.docker import cli, image, labelled, prepare, running
 
 pytestmark = [pytest.mark.docker, pytest.mark.anyio]
 
@@ -121,6 +123,41 @@ async def test_no_network_leaves_only_loopback(tmp_path):
     async with running(prepare(tmp_path, network=False)) as sandbox:
         routes = await bash(sandbox, "tail -n +2 /proc/net/route; getent hosts localhost >&2")
         assert routes.success and routes.stdout == ""
+
+
+async def test_two_epochs_cannot_reach_each_other(sandbox, tmp_path):
+    await bash(sandbox, "python -m http.server 8000 &>/dev/null &")
+    address = (await bash(sandbox, "hostname -i")).stdout.strip()
+    fetch = f"curl -sf -m 1 {address}:8000"
+    assert (await bash(sandbox, f"until {fetch}; do sleep 0.05; done")).success
+    async with running(prepare(tmp_path)) as other:
+        assert not (await bash(other, fetch)).success
+
+
+async def test_only_what_a_command_left_counts_as_a_stray(tmp_path):
+    lines = "HEALTHCHECK --interval=10ms CMD [ ! -e /busy ] || { sleep 60; true; }"
+    async with running(built(tmp_path, lines, service="main")) as sandbox:
+        box = Box(sandbox, Secrets())
+        await box.note_processes()
+        await box.script(f"mkdir {CONTROL}; touch /busy; until pgrep -x sleep; do sleep 0.02; done")
+
+        async def strays(user=None):
+            body = 'find_strays; section names; for p in "${strays[@]}"; do cat /proc/$p/comm; done'
+            return (await box.script(body, user=user))["names"].split()
+
+        for user in (None, "nobody") * 3:
+            assert await strays(user) == []
+        # It holds the outputs, so the command's shell stays too.
+        await box.script("tail -f /dev/null &")
+        assert await strays() == ["tail"]
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(box.run, Command("agent", "touch /began; exec tail -f /began", 60))
+            await bash(sandbox, "until [ -e /began ]; do sleep 0.02; done")
+            assert (await strays()).count("tail") == 2
+            tasks.cancel_scope.cancel()
+        await box.kill_strays()
+        left = (await bash(sandbox, "ps -eo comm=")).stdout.split()
+        assert "sleep" in left and "tail" not in left
 
 
 async def test_an_image_with_its_own_user_and_entrypoint(tmp_path):

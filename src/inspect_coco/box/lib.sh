@@ -36,18 +36,28 @@ show_processes() {
 }
 
 # Sets `strays`: processes that neither the sandbox nor its set-up started, nor their children.
+# A process with no parent came in from outside, as the shell of each command and a health check do.
 find_strays() {
-  local pid above
+  local pid above top
   list_processes
   strays=()
   for pid in "${!parent[@]}"; do
-    [[ ${ours[pid]} ]] && continue
+    [[ ${ours[pid]} || ${parent[pid]} == 0 ]] && continue
     for ((above = pid; above > 1; above = ${parent[above]:-0})); do
       [[ " $known " == *" $above "* ]] && continue 2
+      top=$above
     done
-    ((pid == 1)) || strays+=("$pid")
+    [[ ${parent[top]} == 0 ]] && ! runs_our_script "$top" || strays+=("$pid")
   done
 }
+
+runs_our_script() {
+  local word
+  while IFS= read -r -d '' word; do
+    [[ $word == *'eval "$s"' ]] && return
+  done <"/proc/$1/cmdline"
+  return 1
+} 2>/dev/null
 
 # Stopping comes first, so that no process forks while the others die.
 kill_strays() {

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 from inspect_coco.errors import Problem
+from inspect_coco.filetree import FileTree
 
 if TYPE_CHECKING:
     from inspect_ai.util import SandboxEnvironment
@@ -52,8 +53,25 @@ class SandboxRequest:
     hidden: tuple[Path, ...] = ()
     # All that a compose file may interpolate: what `--env` handed over. May hold secrets.
     variables: Mapping[str, str] = field(default_factory=dict, repr=False)
+    # A Harbor task's own variables, which its container starts with. May hold secrets.
+    environment: Mapping[str, str] = field(default_factory=dict, repr=False)
+    # Folders of the task whose files no image or mount gets, as in the arm without the skill.
+    emptied: tuple[Path, ...] = ()
     # `--allow-host-access`: host mounts, `privileged` and host networking in a compose file.
     allow_host_access: bool = False
+
+    @property
+    def is_harbor(self) -> bool:
+        return self.service == "main"
+
+    def less_emptied(self, tree: FileTree) -> FileTree:
+        """The folders themselves stay, so that a Dockerfile can still copy them."""
+        kept = (
+            entry
+            for entry in tree.entries
+            if entry.is_dir or not any(map(entry.source.is_relative_to, self.emptied))
+        )
+        return FileTree(tuple(kept))
 
 
 @dataclass(frozen=True)

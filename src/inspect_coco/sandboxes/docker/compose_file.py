@@ -22,6 +22,7 @@ _TIMEOUT = 60
 _UNSET = re.compile(r'The \\?"(\w+)\\?" variable is not set|required variable "?(\w+)"? is missing')
 # Compose takes orders from these, so a task's variables of the same names are kept from it.
 _RESERVED = re.compile(r"(DOCKER|COMPOSE|BUILDX|LD|DYLD)_")
+_HARBOR_LOGS = {"VERIFIER_LOGS": "verifier", "AGENT_LOGS": "agent", "ARTIFACTS": "artifacts"}
 
 
 def load(request: SandboxRequest) -> dict[str, Any]:
@@ -34,9 +35,15 @@ def load(request: SandboxRequest) -> dict[str, Any]:
     # First, so that Compose never opens a file that it should not.
     if problems := list(_check_sources(file, written, request, {file})):
         raise BadInput(*problems)
-    has_main = request.service == "main" or request.service in _mapping(written.get("services"))
-    base = {request.service: {"image": NO_IMAGE}} if has_main else {}
-    project, unset = _normal_form(file, base, request.variables)
+    main: dict[str, Any] = {"image": NO_IMAGE}
+    variables = dict(request.variables)
+    if request.is_harbor:
+        variables = {**request.environment, **variables, **_harbor_variables(request, file)}
+        # A service that mounts one of the log folders shares it with the agent's.
+        shared = [name for name in _HARBOR_LOGS if f"HOST_{name}_PATH" in str(written)]
+        main["volumes"] = [f"${{HOST_{name}_PATH}}:${{ENV_{name}_PATH}}" for name in shared]
+    has_main = request.is_harbor or request.service in _mapping(written.get("services"))
+    project, unset = _normal_form(file, {request.service: main} if has_main else {}, variables)
     services = project.get("services", {})
     problems = [_unset(file, name) for name in unset]
     if request.service not in services:
@@ -78,6 +85,23 @@ def map_strings(value: Any, old: str, new: str) -> Any:
     if isinstance(value, list):
         return [map_strings(item, old, new) for item in value]
     return value.replace(old, new) if isinstance(value, str) else value
+
+
+def _harbor_variables(request: SandboxRequest, file: Path) -> dict[str, str]:
+    """What Harbor gives every compose file, and older tasks spell out."""
+    variables = {
+        "CONTEXT_DIR": str(file.parent),
+        "MAIN_IMAGE_NAME": NO_IMAGE,
+        "PREBUILT_IMAGE_NAME": NO_IMAGE,
+        "TEST_DIR": "/tests",
+        "CPUS": f"{request.cpus or 0:g}",
+        "MEMORY": f"{request.memory_mb or 0}M",
+    }
+    for name, folder in _HARBOR_LOGS.items():
+        # No such folder is there, so each epoch gets an empty volume.
+        variables[f"HOST_{name}_PATH"] = str(file.parent / ".inspect-coco-logs" / folder)
+        variables[f"ENV_{name}_PATH"] = f"/logs/{folder}"
+    return variables
 
 
 def _normal_form(

@@ -68,7 +68,7 @@ def kept(key: str) -> Plan | None:
 def resolve(images: Images) -> Project:
     """Read the file, and pull or build every service's image."""
     model = compose_file.load(images.request)
-    found = {name: _image(service, images) for name, service in model["services"].items()}
+    found = {name: _image(name, service, images) for name, service in model["services"].items()}
     return Project(images.request, model, found)
 
 
@@ -93,12 +93,16 @@ def make(project: Project, config: DockerConfig) -> Plan:
         service |= {"image": project.images[name].id, "pull_policy": "never"}
         if name == request.service:
             plan.caps = caps
+            service["environment"] = service.get("environment", {}) | dict(request.environment)
             _keep_alive(service, project.images[name], config)
     return plan
 
 
-def _image(service: Mapping[str, Any], images: Images) -> Image:
+def _image(name: str, service: Mapping[str, Any], images: Images) -> Image:
     request, platform = images.request, service.get("platform")
+    # In Harbor, `image` only names what the task's Dockerfile builds.
+    if name == request.service and request.build_context and not service.get("build"):
+        return images.main()
     if build := service.get("build"):
         context = Path(build["context"])
         file = context / build.get("dockerfile", "Dockerfile")
@@ -164,6 +168,7 @@ def _cap(service: dict[str, Any], caps: Caps) -> Caps:
     cpus = float(service.get("cpus") or limits.get("cpus") or caps.cpus or 0)
     memory = int(service.get("mem_limit") or limits.get("memory") or (caps.memory_mb or 0) << 20)
     processes = service.get("pids_limit") or limits.get("pids") or caps.processes
+    cpus = min(cpus, caps.engine_cpus)
     if cpus and not service.get("cpu_quota"):
         service["cpus"] = cpus
     if memory:

@@ -18,6 +18,7 @@ from inspect_coco.filetree import Entry
 from inspect_coco.sandboxes.docker import compose_file, compose_plan, ownership
 from inspect_coco.sandboxes.docker.channel import Channel
 from inspect_coco.sandboxes.docker.compose_plan import Plan
+from inspect_coco.sandboxes.docker.container import await_health
 from inspect_coco.sandboxes.docker.engine import API_TIMEOUT, Engine, EngineError, last_lines
 from inspect_coco.sandboxes.docker.execution import open_exec
 
@@ -40,7 +41,9 @@ async def start(engine: Engine, name: str, key: str) -> Channel:
             await _upload(engine, container["Id"], files)
     with anyio.move_on_after(START_TIMEOUT):
         await _compose(engine, name, plan, model, "up", "--detach", "--no-recreate")
-        await _await_health(engine, name)
+        for container in await _containers(engine, name):
+            service = container["Labels"][_SERVICE]
+            await await_health(engine, container["Id"], f"the service {service}")
         return (await open_exec(engine, name, _LIFELINE, "0", []))[1]
     raise EngineError(f"its services were not ready after {START_TIMEOUT} s")
 
@@ -167,22 +170,6 @@ async def _compose(
         raise EngineError(
             compose_file.without_values(last_lines(result, 1), plan.request.variables)
         )
-
-
-async def _await_health(engine: Engine, name: str) -> None:
-    """Compose's own `--wait` takes a one-off service that has finished for a failure."""
-    waiting = {c["Id"]: c["Labels"][_SERVICE] for c in await _containers(engine, name)}
-    for container, service in waiting.items():
-        while True:
-            state = (await engine.acall("GET", f"/containers/{container}/json"))["State"]
-            health = (state.get("Health") or {}).get("Status")
-            if state["Status"] == "exited" and state["ExitCode"]:
-                raise EngineError(f"the service {service} exited with code {state['ExitCode']}")
-            if state["Running"] and health == "unhealthy":
-                raise EngineError(f"the service {service} is unhealthy")
-            if not state["Running"] or (health != "starting" and not state["Restarting"]):
-                break
-            await anyio.sleep(0.1)
 
 
 async def _containers(engine: Engine, name: str) -> list[dict[str, Any]]:

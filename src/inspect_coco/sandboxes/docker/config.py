@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, SecretStr
 
 from inspect_coco.sandboxes.request import SandboxRequest
 
@@ -24,6 +24,8 @@ class Caps(BaseModel, frozen=True):
     storage_mb: int
     # Without a quota from the storage driver, only each file's size is capped.
     quota: bool
+    # The engine refuses a container that asks for more.
+    engine_cpus: int
 
     @classmethod
     def settle(cls, request: SandboxRequest, info: Mapping[str, Any], *, quota: bool) -> Caps:
@@ -34,6 +36,7 @@ class Caps(BaseModel, frozen=True):
             processes=MAX_PROCESSES if info.get("PidsLimit") else None,
             storage_mb=request.storage_mb or DEFAULT_STORAGE_MB,
             quota=quota,
+            engine_cpus=info["NCPU"],
         )
 
     def facts(self) -> dict[str, str]:
@@ -46,17 +49,23 @@ class Caps(BaseModel, frozen=True):
 
 
 class DockerConfig(BaseModel, frozen=True):
-    """Inspect may log this, so it holds no variable's value."""
+    """Inspect may log this, so it shows no variable's value."""
 
     # An id, so that a tag that moves in the middle of a run changes nothing.
     image: str
     workdir: str
-    network: bool
+    # The network that a single container joins.
+    network: str
     caps: Caps
     # Read-only mounts: the host's path, then the container's.
     mounts: tuple[tuple[str, str], ...] = ()
     # The image's ENTRYPOINT, where it is part of the task.
     entrypoint: tuple[str, ...] = ()
-    root: bool = True
+    # NAME=value, for the container's first process.
+    environment: tuple[SecretStr, ...] = ()
+    # Wait for the image's HEALTHCHECK.
+    health: bool = False
+    # The image's user may be unable to write in a working directory that we chose.
+    chown: bool = False
     # The key of a compose plan, which may hold secrets and so stays in memory.
     compose: str | None = None

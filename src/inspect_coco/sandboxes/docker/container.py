@@ -46,16 +46,16 @@ def specification(name: str, config: DockerConfig) -> dict[str, Any]:
         "Entrypoint": KEEPER,
         "Cmd": [*config.entrypoint, *IDLE] if config.entrypoint else [],
         "WorkingDir": config.workdir,
+        "Env": [variable.get_secret_value() for variable in config.environment],
         "Labels": labels(name),
         "AttachStdin": True,
         "OpenStdin": True,
         "StdinOnce": True,
         "StopSignal": "SIGKILL",
-        "Healthcheck": {"Test": ["NONE"]},
+        "Healthcheck": None if config.health else {"Test": ["NONE"]},
         "HostConfig": {
             "Init": False,
-            # The engine's own bridge has room for thousands, and takes no address pool.
-            "NetworkMode": "bridge" if config.network else "none",
+            "NetworkMode": config.network,
             "LogConfig": {"Type": "none"},
             "Mounts": [
                 {"Type": "bind", "Source": source, "Target": target, "ReadOnly": True}
@@ -85,6 +85,20 @@ async def start(engine: Engine, name: str, config: DockerConfig) -> Channel:
         await lifeline.close()
         raise
     return lifeline
+
+
+async def await_health(engine: Engine, container: str, what: str) -> None:
+    """Compose's own `--wait` takes a one-off service that has finished for a failure."""
+    while True:
+        state = (await engine.acall("GET", f"/containers/{container}/json"))["State"]
+        health = (state.get("Health") or {}).get("Status")
+        if state["Status"] == "exited" and state["ExitCode"]:
+            raise EngineError(f"{what} exited with code {state['ExitCode']}")
+        if state["Running"] and health == "unhealthy":
+            raise EngineError(f"{what} is unhealthy")
+        if not state["Running"] or (health != "starting" and not state["Restarting"]):
+            return
+        await anyio.sleep(0.1)
 
 
 async def end_from_within(engine: Engine, container: str, patience: float) -> str | None:

@@ -42,11 +42,12 @@ def kept_from_agent(request: SandboxRequest) -> list[Path]:
 def visible_files(folder: Path, request: SandboxRequest) -> FileTree:
     secret = kept_from_agent(request)
     inside = folder.resolve().is_relative_to(request.task_dir.resolve())
-    return scan(
+    tree = scan(
         folder,
         within=request.task_dir if inside else None,
         skip=lambda path: any(path.is_relative_to(other) for other in secret),
     )
+    return request.less_emptied(tree)
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import hashlib
+import re
 import secrets
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import cache
 from typing import Any
+
+from pydantic import SecretStr
 
 from inspect_coco.sandboxes.docker import compose_plan, ownership
 from inspect_coco.sandboxes.docker.config import Caps, DockerConfig
@@ -20,6 +24,11 @@ for tool in python pytest uv git cortex snow; do
   command -v $tool >/dev/null && echo "$tool=$($tool --version 2>/dev/null | head -n 1)"
 done
 """
+# Every single container joins this one network, which stays, like the images that we build.
+_NETWORK = "inspect-coco"
+_ISOLATED = {"com.docker.network.bridge.enable_icc": "false"}
+_MTU = "com.docker.network.driver.mtu"
+_IDLES = re.compile(r"((/bin/)?(ba)?sh -c )?(sleep infinity|tail -f /dev/null)|")
 
 
 def settle(
@@ -42,14 +51,17 @@ def settle(
     own_workdir = service.get("working_dir") or image.settings.get("WorkingDir")
     user = service.get("user") or image.settings.get("User") or "root"
     caps = Caps.settle(request, info, quota=_has_quota(engine, info, image))
+    health = (image.settings.get("Healthcheck") or {}).get("Test") or ["NONE"]
     config = DockerConfig(
         image=runs.id,
-        workdir=request.workdir or own_workdir or "/workspace",
-        network=request.network,
+        workdir=request.workdir or own_workdir or ("/" if request.is_harbor else "/workspace"),
+        network=_shared_network(engine) if request.network and not project else "none",
         caps=caps,
         mounts=mounts,
         entrypoint=_entrypoint(request, image, service),
-        root=user.partition(":")[0] in ("root", "0"),
+        environment=tuple(SecretStr(f"{k}={v}") for k, v in request.environment.items()),
+        health=request.is_harbor and health != ["NONE"],
+        chown=not request.is_harbor and user.partition(":")[0] not in ("root", "0"),
     )
     facts = {"engine": f"Docker {info['ServerVersion']}", "image": image.name, "image_id": image.id}
     if project:
@@ -59,6 +71,8 @@ def settle(
         facts |= {f"service {name}": f"{other.name} {other.id}" for name, other in others.items()}
         caps = plan.caps
     facts |= caps.facts() | {"network": "public" if request.network else "none"}
+    if config.network == "bridge":
+        facts["network"] += ", shared with other containers"
     if image.name.startswith(("inspect-coco/default:", "inspect-coco/cortex:")):
         facts |= _tool_versions(engine, image.id)
     ids = " ".join(f"{name}={found[name].id}" for name in sorted(found)) if project else image.id
@@ -81,9 +95,28 @@ def _entrypoint(
     request: SandboxRequest, image: Image, service: Mapping[str, Any]
 ) -> tuple[str, ...]:
     """Harbor runs an image's ENTRYPOINT, and its tasks start their services from one."""
-    if request.service != "main" or service.get("entrypoint") or service.get("command"):
+    if not request.is_harbor or not _IDLES.fullmatch(" ".join(service.get("command") or ())):
         return ()
-    return tuple(image.settings.get("Entrypoint") or ())
+    own = service.get("entrypoint")
+    return tuple((image.settings.get("Entrypoint") or ()) if own is None else own)
+
+
+def _shared_network(engine: Engine) -> str:
+    """One on which containers cannot reach each other, unless the engine cannot make it."""
+
+    def options(name: str) -> dict[str, str]:
+        found: dict[str, str] = engine.call("GET", f"/networks/{name}")["Options"] or {}
+        return found
+
+    # This also fails when the network is there already.
+    with suppress(EngineError):
+        mtu = {key: value for key, value in options("bridge").items() if key == _MTU}
+        body = {"Name": _NETWORK, "CheckDuplicate": True, "Options": _ISOLATED | mtu}
+        engine.call("POST", "/networks/create", json=body)
+    with suppress(EngineError):
+        if _ISOLATED.items() <= options(_NETWORK).items():
+            return _NETWORK
+    return "bridge"
 
 
 def _has_quota(engine: Engine, info: Mapping[str, Any], image: Image) -> bool:

@@ -122,10 +122,12 @@ class DockerSandbox(CommandSandbox):
             self._lifeline = await compose_run.start(self._engine, self.name, config.compose)
         else:
             self._lifeline = await container.start(self._engine, self.name, config)
+            if config.health:
+                await container.await_health(self._engine, self.name, "the container")
         if config.entrypoint:
             await self._set_up(container.AWAIT_IDLE)
         # The engine makes a missing working directory for root.
-        if not config.root and (ids := await self._set_up('[ -w . ] || echo "$UID:$GROUPS"')):
+        if config.chown and (ids := await self._set_up('[ -w . ] || echo "$UID:$GROUPS"')):
             await self._set_up(f"chown {shlex.quote(ids)} . && chmod u+rwx .", "0")
 
     async def _set_up(self, script: str, user: str | None = None) -> str:
