@@ -6,11 +6,11 @@ import anyio
 import pytest
 import yaml
 from inspect_ai.util import SandboxUnavailableError
-from support.docker import image, labelled, prepare, require_compose, running
 
 from inspect_coco.sandboxes import docker
 from inspect_coco.sandboxes.docker.ownership import OWNER, owner
 from inspect_coco.sandboxes.request import SandboxRequest
+from support.docker import image, labelled, prepare, require_compose, running
 
 pytestmark = [pytest.mark.docker, pytest.mark.anyio]
 

@@ -3,10 +3,10 @@
 import anyio
 import pytest
 from inspect_ai.util._sandbox import self_check
-from support.docker import prepare, running
 
 from inspect_coco.sandboxes import docker
 from inspect_coco.sandboxes.request import SandboxRequest
+from support.docker import prepare, running
 
 pytestmark = [pytest.mark.docker, pytest.mark.anyio]
 
