@@ -122,7 +122,7 @@ def _lift(lift: SkillLift) -> Json:
 
 
 def _estimate(name: str, found: Difference | RelativeChange | None, interval: str) -> Json:
-    return {name: found and found.estimate, interval: bounds(found and found.interval)}
+    return {name: found and found.estimate, interval: bounds(found.interval if found else None)}
 
 
 def _finite(value: Any) -> Any:

@@ -10,6 +10,7 @@ from typing import Literal
 from inspect_coco.errors import Problem
 from inspect_coco.reports import words
 from inspect_coco.results.arms import ArmResult
+from inspect_coco.results.comparison import Pair
 from inspect_coco.results.lift import SkillLift
 from inspect_coco.results.records import Arm, EpochRecord, LogInfo
 from inspect_coco.results.summary import RunResult, Status, TaskResult
@@ -40,7 +41,7 @@ class Table:
     rows: Sequence[tuple[str, ...]]
 
 
-def task_names(tasks: Sequence[TaskResult]) -> list[str]:
+def task_names(tasks: Sequence[TaskResult] | Sequence[Pair]) -> list[str]:
     """A task goes by its name, or by its path where another shares the name."""
     uses = Counter(task.info.name for task in tasks)
     return [words.one_line(t.info.name if uses[t.info.name] == 1 else t.info.key) for t in tasks]
@@ -78,6 +79,26 @@ def by_urgency(results: RunResult) -> list[tuple[str, TaskResult]]:
         )
 
     return sorted(zip(task_names(results.tasks), results.tasks, strict=True), key=urgency)
+
+
+def noted_tasks(results: RunResult) -> list[tuple[str, TaskResult, list[Note]]]:
+    """The tasks that there is something to say about, the most urgent first."""
+    return [(name, t, found) for name, t in by_urgency(results) if (found := task_notes(t))]
+
+
+def next_steps(tasks: Iterable[tuple[str, TaskResult]]) -> list[str]:
+    names = defaultdict(list)
+    for name, task in tasks:
+        names[words.one_line(task.next_step)].append(name)
+    return [f"Next for {words.some(sharing)}: {step}" for step, sharing in names.items()]
+
+
+def reading(task: TaskResult) -> str:
+    """A row of the table as a sentence."""
+    counts, text = task.main.counts, "No epoch was scored"
+    if counts.total:
+        text = f"{counts.passed} of {counts.total} passed (95% CI {words.span(task.interval)})"
+    return f"{text}: {', '.join(filter(None, (task.diagnosis, task.verdict)))}"
 
 
 def task_notes(task: TaskResult) -> list[Note]:
@@ -121,17 +142,24 @@ def run_notes(results: RunResult) -> list[Note]:
             notes.append(
                 Note("fact", f"Lift over {name}{len(lift.counts)} tasks: {lift_text(lift)}")
             )
+    return notes + joining_notes(results) + gap_notes(results)
+
+
+def joining_notes(results: RunResult) -> list[Note]:
+    runs = {task.info.run_id: task.info for task in results.tasks}.values()
+    text = f"Joined from {words.some(map(_run_name, runs), 8)}."
+    return [Note("fact", text)] if len(runs) > 1 else []
+
+
+def gap_notes(results: RunResult) -> list[Note]:
+    texts = []
     if count := results.missing_tasks:
-        notes.append(Note("warning", f"Missing: no log for {words.plural(count, 'task')}."))
+        texts.append(f"Missing: no log for {words.plural(count, 'task')}.")
     if shards := results.missing_shards:
-        notes.append(Note("warning", f"Missing: no log here from shard {words.some(shards)}."))
-    if len(results.run_ids) > 1:
-        runs = {task.info.run_id: task.info for task in results.tasks}.values()
-        notes.append(Note("fact", f"Joined from {words.some(map(_run_name, runs), 8)}."))
+        texts.append(f"Missing: no log from shard {words.some(shards)}.")
     if count := len(results.superseded):
-        text = f"Left out: {words.plural(count, 'log')} of tasks that a later run also has."
-        notes.append(Note("warning", text))
-    return notes + damage_notes(results.damaged)
+        texts.append(f"Left out: {words.plural(count, 'log')} of tasks that a later run also has.")
+    return [Note("warning", text) for text in texts] + damage_notes(results.damaged)
 
 
 def damage_notes(damaged: Iterable[Problem]) -> list[Note]:

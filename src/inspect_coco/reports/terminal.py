@@ -5,17 +5,16 @@ from __future__ import annotations
 import re
 import shutil
 import textwrap
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 
 from click import style
 from rich.cells import cell_len, set_cell_size
 
 from inspect_coco.reports import notes, words
 from inspect_coco.reports.notes import Note, Table
-from inspect_coco.results.summary import RunResult, TaskResult
+from inspect_coco.results.summary import RunResult
 
-_MOST_ROWS = 60
+MOST_ROWS = 60
 _MOST_IN_DETAIL = 10
 _NARROWEST_NAME = 12
 _COLOURS = {
@@ -30,8 +29,7 @@ _COLOURED = re.compile(r"\b[a-z_]{4,}\b|[PFEpf](?=[PFEpf.]*(?: |$))")
 
 def run_text(results: RunResult) -> str:
     """With colours, which `click.echo` drops unless it writes to a terminal."""
-    urgent = notes.by_urgency(results)
-    noted = [(name, task, found) for name, task in urgent if (found := notes.task_notes(task))]
+    noted = notes.noted_tasks(results)
     lines: list[str] = []
     for name, task, found in noted[:_MOST_IN_DETAIL]:
         lines.append(style(name, bold=True))
@@ -44,7 +42,7 @@ def run_text(results: RunResult) -> str:
 
     if results.tasks:
         detailed = {name for name, _, _ in noted[:_MOST_IN_DETAIL]}
-        lines += _overview(results, urgent, detailed)
+        lines += _overview(results, detailed)
     for note in notes.run_notes(results):
         lines += note_lines(note)
     lines += [style(notes.headline(results) + ".", bold=True), *wrap(notes.setting(results))]
@@ -91,11 +89,9 @@ def wrap(text: str, indent: str = "") -> list[str]:
     )
 
 
-def _overview(
-    results: RunResult, urgent: Sequence[tuple[str, TaskResult]], detailed: set[str]
-) -> Iterator[str]:
-    table = notes.task_table(results)
-    shown, hidden = urgent[:_MOST_ROWS], urgent[_MOST_ROWS:]
+def _overview(results: RunResult, detailed: set[str]) -> Iterator[str]:
+    table, urgent = notes.task_table(results), notes.by_urgency(results)
+    shown, hidden = urgent[:MOST_ROWS], urgent[MOST_ROWS:]
     names = {name for name, _ in shown}
     yield from table_lines(Table(table.header, [row for row in table.rows if row[0] in names]))
     if hidden:
@@ -103,16 +99,8 @@ def _overview(
         yield from wrap(f"... and {len(hidden):,} more ({tally}); --format markdown lists all.")
     yield from (style(line, dim=True) for line in wrap(words.legend(t.main for _, t in shown)))
     yield ""
-    if steps := list(_next_steps(named for named in shown if named[0] not in detailed)):
-        yield from (*steps, "")
-
-
-def _next_steps(tasks: Iterable[tuple[str, TaskResult]]) -> Iterator[str]:
-    names = defaultdict(list)
-    for name, task in tasks:
-        names[words.one_line(task.next_step)].append(name)
-    for step, sharing in names.items():
-        yield from wrap(f"Next for {words.some(sharing)}: {step}")
+    if steps := notes.next_steps(named for named in shown if named[0] not in detailed):
+        yield from (*(line for step in steps for line in wrap(step)), "")
 
 
 def _colour(match: re.Match[str]) -> str:

@@ -73,6 +73,19 @@ def change(estimate: float, interval: Interval | None, unit: str = " points") ->
     return signed(estimate) + unit + ends
 
 
+def amount(tokens: float) -> str:
+    """No tokens means that the agent reports none."""
+    if tokens >= 1e6:
+        return f"{tokens / 1e6:,.1f}M"
+    return f"{tokens / 1e3:.1f}k" if tokens >= 1e3 else f"{tokens:.0f}" if tokens else "-"
+
+
+def duration(seconds: float) -> str:
+    if seconds >= 7200:
+        return f"{seconds / 3600:,.1f} h"
+    return f"{seconds / 60:.0f} min" if seconds >= 600 else f"{seconds:.1f} s"
+
+
 def moment(started: str) -> str:
     return f"{started[:10]} {started[11:16]} UTC"
 

@@ -36,6 +36,7 @@ from inspect_coco.stats.rates import Counts
 SCORER = "verification"
 SAMPLE_ID = 1
 DETAIL_KEY = "detail"
+FAILURES_SHOWN = 3
 
 T = TypeVar("T")
 _READS_AT_ONCE = 16
@@ -68,7 +69,7 @@ def is_file(source: str) -> bool:
     return os.path.isfile(source) or (source.endswith(".eval") and not os.path.isdir(source))
 
 
-async def read_run(logs: Sequence[StoredLog], *, failures_shown: int = 3) -> RunResult:
+async def read_run(logs: Sequence[StoredLog], *, failures_shown: int = FAILURES_SHOWN) -> RunResult:
     """Results for these logs, with details for up to `failures_shown` failures in each."""
     damaged: list[Problem] = []
     arms = await gather(read_arm(log, damaged, failures_shown) for log in logs)
