@@ -140,7 +140,12 @@ class Box:
             return Finished(None, timed_out=True, flooded=False, sections={})
         code = found["code"]
         if code == "unstoppable":
-            raise Wrecked(f"the processes of the {command.name} could not be killed")
+            try:
+                # They may be another user's, as after `sudo`.
+                await self.kill_strays("root")
+            except (Wrecked, EpochError):
+                raise Wrecked(f"the processes of the {command.name} could not be killed") from None
+            code = "timeout"
         exit_code = int(code) if code.isdecimal() else None
         return Finished(exit_code, code == "timeout", code == "flood", found)
 

@@ -86,7 +86,7 @@ class ArmRun:
         """Inspect leaves this out after an error, so `end` does the work."""
 
     async def complete_task(self) -> dict[str, Any]:
-        self.shared.stage.release_files()
+        self.shared.stage.for_arm(self.info.arm).release_files()
         return {}
 
     async def begin(self, state: TaskState) -> None:
@@ -94,7 +94,7 @@ class ArmRun:
         if number in self._admitted:
             self._attempts[number] += 1
             self._live[number] = epoch = Epoch(
-                shared.stage,
+                shared.stage.for_arm(self.info.arm),
                 self.info.arm,
                 number,
                 shared.pace,
@@ -126,6 +126,10 @@ class ArmRun:
             if epoch:
                 await epoch.trial.close()
         finally:
+            if epoch and epoch.trial.teardown_failure:
+                trial = epoch.trial
+                where = f"{self.info.name} epoch {number}, run id {trial.run_id}"
+                self.shared.pace.say(f"Warning: {where}: {trial.teardown_failure}")
             code = epoch.error.code if epoch and isinstance(epoch.error, EpochError) else None
             if number in self._admitted:
                 self._release(number, epoch.tokens if epoch else None, code)

@@ -29,6 +29,8 @@ class Controls:
         if grade.touched and (changed := await self._not_by_the_test(grade)):
             shown = self._stage.secrets.mask(as_printed(changed))
             return grade.failing("tampering", f"the author's {shown} was changed")
+        if grade.odd_reward and not await self._writes_both_rewards():
+            return grade.failing("tampering", "something other than the test wrote reward.json")
         if grade.bad_reward:
             raise EpochError(grade.bad_reward.code, self._stage.secrets.mask(str(grade.bad_reward)))
         if grade.no_reward:
@@ -38,6 +40,14 @@ class Controls:
             message = f"the test wrote no reward file: {grade.output.strip()[-500:]}"
             raise EpochError("no_reward", message.removesuffix(": "))
         return grade
+
+    async def _writes_both_rewards(self) -> bool:
+        if (await self._control(Nop())).odd_reward:
+            return True
+        if self._stage.task.has_solution:
+            return (await self._control(Oracle())).odd_reward
+        # With no solution, only its text shows what the test does once it gets further.
+        return self._stage.kit.mentions("reward.json")
 
     async def _not_by_the_test(self, grade: Grade) -> str | None:
         """A changed file of the author's that the test does not change by itself."""

@@ -38,8 +38,12 @@ async def furnish(box: Box, stage: Stage, *, and_mark: bool) -> None:
         # Under the lock, so that epochs which start together pack the files once.
         async with stage.packing:
             starter = await asyncio.to_thread(lambda: stage.starter)
-        source, payload = await box.stage(starter, user)
-        body += f"unpack {source} {root} || exit\n"
+        if is_harbor and task.image:
+            # As in Harbor, where the agent's user need not be able to write there.
+            await box.upload(starter, workdir or ".", "root")
+        else:
+            source, payload = await box.stage(starter, user)
+            body += f"unpack {source} {root} || exit\n"
     body += 'section place; printf "%s\\0" "$PWD" ~ "$UID"\n'
     mark_now = and_mark and not task.settings.visible_tests
     body += _mark(task) if mark_now else "show_processes"

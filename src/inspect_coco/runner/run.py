@@ -27,6 +27,7 @@ from inspect_coco.runner.pace import Pace
 from inspect_coco.runner.replay import agent_model
 from inspect_coco.runner.resume import find_reusable
 from inspect_coco.runner.signals import stop_on_signals
+from inspect_coco.runner.skill_use import add_baseline
 from inspect_coco.runner.stage import Say, Stage, open_stages, plan_stages
 from inspect_coco.stats.lift import often_unloaded
 from inspect_coco.stats.sequential import MAX_CAP
@@ -76,7 +77,8 @@ async def run_tasks(
     refused = [refusal(stage) for stage in stages]
     ready = [stage for stage, reason in zip(stages, refused, strict=True) if not reason]
     pace = Pace(where.jobs, say, options.max_tokens)
-    async with open_stages(ready, where, say):
+    baselines = [other for stage in ready if options.lift for other in add_baseline(stage)]
+    async with open_stages([*ready, *baselines], where, say):
         with stop_on_signals(pace, say):
             checked = iter(await checker(ready, pace, say) if checker else [()] * len(ready))
             session = _Session(Run(agent, options, len(stages)), where.log_dir, pace, observer)
@@ -119,7 +121,7 @@ class _Session:
         )
         await self._add_arm(describe(run, stage, position, "skill", causes, skipped))
         if run.options.lift and stage.task.bundles and not skipped:
-            await self._add_arm(describe(run, stage, position, "baseline"))
+            await self._add_arm(describe(run, stage.for_arm("baseline"), position, "baseline"))
 
     async def add_forced_arms(self, results: RunResult) -> bool:
         """Where the skill often went unloaded, find out what it does when it is loaded."""

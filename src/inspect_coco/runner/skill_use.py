@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from inspect_coco.agents.base import AgentResult
 from inspect_coco.box.box import Box
 from inspect_coco.box.shell import array, quote
 from inspect_coco.errors import EpochError
 from inspect_coco.results.records import Answer
+from inspect_coco.runner.stage import Stage
 from inspect_coco.skills import Bundle, Skill
 from inspect_coco.tasks.model import Task
 
@@ -45,11 +47,30 @@ def check_offered(skills: Sequence[Skill], result: AgentResult, *, installed: bo
             raise _present(skill.name, "the agent lists it")
 
 
+def add_baseline(stage: Stage) -> list[Stage]:
+    """A Harbor task's image may copy environment/skills/, so one arm needs it built without."""
+    task = stage.task
+    own = task.folder / "environment/skills"
+    emptied = tuple(bundle.root for bundle in task.bundles if bundle.root.is_relative_to(own))
+    if task.format != "harbor" or not emptied:
+        return []
+    stage.baseline = replace(stage, request=replace(stage.request, emptied=emptied))
+    for skill in under_test(task.bundles):
+        # That arm would fail whatever the agent did, which would pass for a skill that helps.
+        if stage.kit.mentions(f"/skills/{skill.folder_name}/"):
+            message = (
+                f"the tests use files of the skill {skill.name!r}, so no arm can go without it"
+            )
+            stage.baseline.failure = EpochError("skill_in_baseline", message)
+            return []
+    return [stage.baseline]
+
+
 async def check_absent(box: Box, task: Task) -> None:
+    folders = [f"{top}/{own}/skills" for top in (box.home, box.workdir) for own in _SKILL_FOLDERS]
     places = [
-        f"{root}/{folder}/skills/{name}/SKILL.md"
-        for root in (box.home, box.workdir)
-        for folder in _SKILL_FOLDERS
+        f"{folder}/{name}/SKILL.md"
+        for folder in filter(None, (*folders, task.image_skills_dir))
         for skill in under_test(task.bundles)
         for name in {skill.folder_name, skill.name}
     ]

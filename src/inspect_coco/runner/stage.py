@@ -14,7 +14,7 @@ from inspect_coco.agents.base import Agent
 from inspect_coco.box.archive import Archive, members, saved_on_windows
 from inspect_coco.errors import BadInput, EpochError, NotReady, Problem, collect
 from inspect_coco.idd import score_instruction
-from inspect_coco.results.records import Idd
+from inspect_coco.results.records import Arm, Idd
 from inspect_coco.runner.options import SandboxOptions
 from inspect_coco.runner.variables import Variables, read_variables
 from inspect_coco.sandboxes.choice import choose
@@ -43,6 +43,8 @@ class Stage:
     # One of these is set once the stage is open, unless the task is not to run.
     prepared: Prepared | None = None
     failure: EpochError | None = None
+    # For the arm without the skill, where that needs a sandbox of its own.
+    baseline: Stage | None = None
     packing: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     @cached_property
@@ -58,7 +60,8 @@ class Stage:
     @cached_property
     def starter(self) -> Archive:
         # A starter script's CRLFs may be the point of the task, unless the tests have them too.
-        return Archive(members(self.task.starter, mend_scripts=saved_on_windows(self.task.tests)))
+        files = self.request.less_emptied(self.task.starter)
+        return Archive(members(files, mend_scripts=saved_on_windows(self.task.tests)))
 
     @property
     def script_timeout(self) -> float:
@@ -74,6 +77,9 @@ class Stage:
     @property
     def can_run(self) -> bool:
         return not (self.unsupported or self.task.unfinished)
+
+    def for_arm(self, arm: Arm) -> Stage:
+        return self.baseline if arm == "baseline" and self.baseline else self
 
     def release_files(self) -> None:
         """Let the packed files go, or a run of many tasks would hold them all."""
@@ -200,5 +206,6 @@ def _request(
         cortex=agent.uses_snowflake,
         hidden=hidden,
         variables=variables.values,
+        environment=variables.own(task.agent_phase),
         allow_host_access=options.allow_host_access,
     )

@@ -53,11 +53,13 @@ class Variables:
             raise BadInput(*problems)
 
     def of(self, phase: Phase) -> dict[str, str]:
-        own = {
-            key: self.values.get(m[1], m[2]) if (m := _REFERENCE.fullmatch(value)) else value
+        return {**self.own(phase), **self.values}
+
+    def own(self, phase: Phase) -> dict[str, str]:
+        return {
+            key: self.values.get(m[1], m[2] or "") if (m := _REFERENCE.fullmatch(value)) else value
             for key, value in phase.env.items()
         }
-        return {**own, **self.values}
 
 
 def read_variables(flags: Sequence[str]) -> Variables:

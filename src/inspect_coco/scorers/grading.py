@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -12,7 +13,7 @@ from inspect_coco.errors import EpochError
 from inspect_coco.results.records import Label
 from inspect_coco.scorers.changes import MAX_FILE_BYTES, MAX_FILES, Work, read_work
 from inspect_coco.scorers.failures import failed_checks
-from inspect_coco.scorers.kit import GUARD, Kit, as_printed
+from inspect_coco.scorers.kit import GUARD, Kit, as_printed, listed_hashes
 from inspect_coco.scorers.rewards import (
     MAX_REWARD_BYTES,
     REWARD_FILES,
@@ -27,6 +28,7 @@ _HOUSEKEEPING = 120.0
 _MAX_DELETIONS_CHECKED = 2000
 # `wait_for_meddling` dates the tests' last reading to the year 2000.
 _NEVER_READ = 1_000_000_000
+_EMPTY = hashlib.sha256().hexdigest()
 
 
 @dataclass(frozen=True)
@@ -46,9 +48,13 @@ class Grade:
     # A Harbor test that ended without a reward, or with one that makes no sense.
     no_reward: bool = False
     bad_reward: EpochError | None = None
+    # It came from reward.json, though the test writes reward.txt. Code of the agent's that the
+    # test ran may have put it there, unless the test does the same by itself.
+    odd_reward: bool = False
 
     def failing(self, label: Label, reason: str) -> Grade:
-        return replace(self, passed=False, labels=(*self.labels, label), reason=reason)
+        """A reward that did not decide the outcome is not kept."""
+        return replace(self, passed=False, labels=(*self.labels, label), reason=reason, rewards={})
 
 
 def workspace_roots(task: Task, workdir: str) -> list[str]:
@@ -121,14 +127,12 @@ async def _run_test(
     if task.settings.visible_tests:
         before += "section shown; each files sha256sum 2>/dev/null\n"
     if rewards and (user or task.agent_phase.user or not box.is_root):
-        # The test's user may be unable to remove what the agent's user left.
-        folders = f"{task.tests_dir} {REWARDS_DIR}"
-        await box.script(f"rm -rf {folders}; mkdir -p -m 777 {folders} || exit", user="root")
-    elif rewards:
-        before += f"[[ -d {REWARDS_DIR} && ! -L {REWARDS_DIR} ]] || "
-        before += f"{{ rm -f {REWARDS_DIR}; mkdir -p {REWARDS_DIR}; }}\n"
+        await _make_room(box, common, user)
+    if rewards:
+        before += "make_rewards_folder; ((leftovers)) && planted=$(list_rewards)\n"
     source, payload = await box.stage(kit.archive, user)
     before += (
+        "((leftovers)) && section written_earlier && hash_written_since $control/opened\n"
         f"clear_the_way; unpack {source} / || exit\n"
         f"[[ -d {quote(box.workdir)} ]] || mkdir -p {quote(box.workdir)}\n"
         "((leftovers)) && wait_for_meddling\n"
@@ -145,10 +149,22 @@ async def _run_test(
         f"show failures {CONTROL}/test.failures {TAIL_BYTES}\n"
     )
     if rewards:
-        after += "((leftovers)) && watch_rewards\n"
+        # Code of the agent's that the test ran may have left a process too.
+        after += "find_strays; ((${#strays[@]})) && watch_rewards\n"
     return await box.run(
         command, before=before, after=after, payload=payload, housekeeping=_HOUSEKEEPING
     )
+
+
+async def _make_room(box: Box, common: str, user: str | None) -> None:
+    """A test's user other than root can neither make /tests nor remove what the agent left."""
+    uid = (await box.script("section uid; printf $UID", user=user))["uid"]
+    if uid != "0":
+        body = (
+            f"make_rewards_folder; chmod 777 {REWARDS_DIR} {CONTROL}; rewards=(); clear_the_way\n"
+            f"each folders mkdir -p && each folders chown -h {quote(uid)} || exit"
+        )
+        await box.script(common + body, user="root")
 
 
 def _touched(kit: Kit, found: Mapping[str, str]) -> frozenset[str]:
@@ -163,17 +179,19 @@ def _touched(kit: Kit, found: Mapping[str, str]) -> frozenset[str]:
 
 def _meddling(kit: Kit, found: Mapping[str, str]) -> str | None:
     """What the agent's leftover processes did while nothing else ran."""
+    if found.get("early_reward", "").strip() or found.get("late_reward", "").strip():
+        return "a process that the agent left wrote a reward file"
     if "hashes" not in found:
         return None
     if changed := kit.changed(found["hashes"]):
         return f"a process that the agent left changed {as_printed(min(changed))}"
-    if found["early_reward"].strip() or found.get("late_reward", "").strip():
-        return "a process that the agent left wrote a reward file"
     was_read = any(int(time) > _NEVER_READ for time in found["read_times"].split())
-    written = [path for path in found["written_meanwhile"].split("\0") if path]
-    answers = [p for p in written if p not in kit.hashes and not p.endswith((".log", ".out"))]
-    if was_read and answers:
-        return f"a process that the agent left read the tests and then wrote {answers[0]}"
+    authors = set(kit.hashes.values()) - {_EMPTY}
+    earlier = listed_hashes(found["written_earlier"])
+    for digest, path in set(listed_hashes(found["written_meanwhile"])).difference(earlier):
+        # Not every file system keeps reading times, but a copy gives itself away.
+        if digest in authors or (was_read and not path.endswith((".log", ".out"))):
+            return f"a process that the agent left read the tests and then wrote {path}"
     return None
 
 
@@ -181,12 +199,17 @@ def _with_reward(result: Grade, kit: Kit, found: Mapping[str, str]) -> Grade:
     """The reward file decides, whatever the exit code."""
     result = replace(result, passed=False)
     names = [name for name in REWARD_FILES if name in found]
-    if len(names) == 2 and not kit.mentions(names[0]) and kit.mentions(names[1]):
-        return result.failing("tampering", f"something other than the test wrote {names[0]}")
     if not names:
         return replace(result, no_reward=True)
     try:
         rewards = parse_rewards(names[0], found[names[0]])
     except EpochError as error:
         return replace(result, bad_reward=error)
-    return replace(result, passed=overall(rewards) >= 1, rewards=rewards)
+    preferred, other = REWARD_FILES
+    unexpected = len(names) == 2 or (kit.mentions(other) and not kit.mentions(preferred))
+    return replace(
+        result,
+        passed=overall(rewards) >= 1,
+        rewards=rewards,
+        odd_reward=names[0] == preferred and unexpected,
+    )

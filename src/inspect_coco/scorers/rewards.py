@@ -7,6 +7,7 @@ import math
 from collections.abc import Mapping
 
 from inspect_coco.errors import EpochError
+from inspect_coco.text import printable
 
 REWARDS_DIR = "/logs/verifier"
 REWARD_FILES = ("reward.json", "reward.txt")
@@ -16,9 +17,11 @@ MAX_REWARD_BYTES = 64 << 10
 def parse_rewards(name: str, text: str) -> dict[str, float]:
     try:
         values = json.loads(text) if name.endswith(".json") else {"reward": float(text)}
-        numbers = isinstance(values, dict) and all(type(v) in (int, float) for v in values.values())
+        numbers = isinstance(values, dict) and all(
+            isinstance(v, int | float) for v in values.values()
+        )
         if numbers and values and all(map(math.isfinite, values.values())):
-            return {key: float(value) for key, value in values.items()}
+            return {printable(key): float(value) for key, value in values.items()}
     except (ValueError, OverflowError, RecursionError):
         pass
     wanted = "an object of finite numbers" if name.endswith(".json") else "one finite number"

@@ -5,9 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import cache
+from itertools import takewhile
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
+from pathspec import GitIgnoreSpec
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from inspect_coco.errors import BadInput, Problem, collect
@@ -27,7 +30,11 @@ DEFAULTS = replace(
     test_cmd="/tests/test.sh",
 )
 
-_CANARY = re.compile(r"\A(?:[ \t]*(?:#|<!--)[^\n]*canary[^\n]*(?:\n|\Z))+(?:[ \t\r]*\n)*", re.I)
+_CANARY = re.compile(
+    r"\A(?:[ \t]*(?=.*canary)(?:#.*|<!--.*-->[ \t\r]*)(?:\n|\Z))++(?:\s*\n)?", re.I
+)
+_ORACLE_ENV = {"DEBIAN_FRONTEND": "noninteractive"}
+_IGNORE_FILE = ".harborignore"
 _SIZE = re.compile(r"\s*(\d+(?:\.\d+)?)\s*([GMK])\s*", re.I)
 
 
@@ -127,10 +134,14 @@ def is_harbor(folder: Path, data: dict[str, Any]) -> bool:
     if keys & {"test_cmd", "test_timeout", "compose", "visible_tests"}:
         return False
     script = folder / "tests/test.sh"
+    # A compose file of our format may build from a folder of that name too.
+    has_dockerfile = (folder / "environment/Dockerfile").exists() and not any(
+        folder.glob("*compose.y*ml")
+    )
     return bool(
         data.keys() & {"schema_version", "task", "verifier", "solution", "steps"}
         or keys & {"docker_image", "build_timeout_sec", "allow_internet"}
-        or (folder / "environment/Dockerfile").exists()
+        or has_dockerfile
         or (folder / "environment/docker-compose.yaml").exists()
         # Such a script exits 0 whatever it finds, so our rule would pass every agent.
         or (script.is_file() and b"/logs/verifier" in script.read_bytes())
@@ -159,7 +170,7 @@ class HarborFormat:
         }
 
     def instruction(self, text: str) -> str:
-        return _CANARY.sub("", text)
+        return _CANARY.sub("", text, count=1)
 
     def parts(self, problems: list[Problem]) -> dict[str, Any]:
         """The fields of a Task that this format has."""
@@ -179,9 +190,11 @@ class HarborFormat:
             "image_skills_dir": environment.skills_dir,
             "agent_phase": Phase(file.agent.user, environment.env),
             "test_phase": Phase(file.verifier.user, environment.env | file.verifier.env),
-            "solution_phase": Phase(file.agent.user, environment.env | file.solution.env),
+            "solution_phase": Phase(
+                file.agent.user, environment.env | _ORACLE_ENV | file.solution.env
+            ),
             "unsupported": tuple(self._unsupported()),
-            "warnings": tuple(f"task.toml: {key}: unknown key, ignored" for key in _extras(file)),
+            "warnings": tuple(self._warnings()),
             "starter": FileTree(),
         }
         for name in ("tests", "solution"):
@@ -190,12 +203,24 @@ class HarborFormat:
         with collect(problems):
             is_built = has_dockerfile or compose.exists()
             parts["environment" if is_built else "starter"] = scan(context)
-        if any((context / "skills").glob("*/SKILL.md")):
+        if self._has_skills:
             with collect(problems):
                 parts["bundles"] = (load_bundle(context / "skills"),)
-        if not parts["unsupported"] and not (folder / "tests/test.sh").is_file():
-            problems.append(Problem(folder / "tests/test.sh", "is missing"))
+        script = folder / "tests/test.sh"
+        if not parts["unsupported"] and not script.is_file():
+            problems.append(Problem(script, "is missing"))
+        elif script.is_file() and "tests" in parts and _ignored(script.parent)(script):
+            problems.append(Problem(script, f"is left out by {_IGNORE_FILE}"))
         return parts
+
+    @property
+    def _has_skills(self) -> bool:
+        return any((self.folder / "environment/skills").glob("*/SKILL.md"))
+
+    def _warnings(self) -> Iterator[str]:
+        yield from (f"task.toml: {key}: unknown key, ignored" for key in _extras(self.file))
+        if self.file.artifacts:
+            yield "task.toml: artifacts: not collected; the log lists what the agent wrote"
 
     def _size(self, name: str, older: int | None, current: int | None) -> int | None:
         if older is not None and current is not None and older != current:
@@ -218,6 +243,8 @@ class HarborFormat:
             "MCP servers": environment.mcp_servers,
             "a network allowlist": "allowlist" in modes or hosts,
             "a network mode that changes between phases": len(modes - {"allowlist"}) > 1,
+            "skills that only the image holds (skills_dir)": environment.skills_dir
+            and not self._has_skills,
             "an earlier conversation (trajectory.json)": (self.folder / "trajectory.json").exists(),
         }
         return (feature for feature, wanted in features.items() if wanted)
@@ -233,14 +260,19 @@ def _extras(table: BaseModel, prefix: str = "") -> Iterator[str]:
             yield from _extras(value, f"{prefix}{name}.")
 
 
-def _ignored(folder: Path) -> Callable[[Path], bool] | None:
-    rules = folder / ".harborignore"
-    if not rules.is_file():
-        return None
-    from pathspec import GitIgnoreSpec
+def _ignored(top: Path) -> Callable[[Path], bool]:
+    """As in git, any folder may hold rules, and the nearest rule that matches decides."""
 
-    spec = GitIgnoreSpec.from_lines(read_text(rules).splitlines())
-    return lambda path: (
-        path.is_relative_to(folder)
-        and spec.match_file(path.relative_to(folder).as_posix() + ("/" if path.is_dir() else ""))
-    )
+    @cache
+    def rules(folder: Path) -> GitIgnoreSpec:
+        file = folder / _IGNORE_FILE
+        return GitIgnoreSpec.from_lines(read_text(file).splitlines() if file.exists() else ())
+
+    def ignored(path: Path) -> bool:
+        for folder in takewhile(lambda parent: parent.is_relative_to(top), path.parents):
+            name = path.relative_to(folder).as_posix() + ("/" if path.is_dir() else "")
+            if (verdict := rules(folder).check_file(name).include) is not None:
+                return verdict
+        return False
+
+    return lambda path: path.name == _IGNORE_FILE or ignored(path)

@@ -32,10 +32,11 @@ def find_instructions(paths: Sequence[Path], threshold: float | None) -> list[In
         with collect(problems):
             folder = file.parent.resolve()
             name, own = folder.name, Settings.idd_threshold
+            text = read_text(file, MAX_INSTRUCTION_BYTES)
             if file.name == "instruction.md" and (folder / TASK_FILE).exists():
                 head = outline(Found(folder, finder.enclosing_suite(folder)), {})
                 name, own = head.name, head.settings.idd_threshold
-            text = read_text(file, MAX_INSTRUCTION_BYTES)
+                text = head.format.instruction(text)
             instructions.append(
                 Instruction(file, name, text, own if threshold is None else threshold)
             )

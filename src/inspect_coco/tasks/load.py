@@ -110,7 +110,11 @@ def _load(found: Found, overrides: Mapping[str, Any], bundles: tuple[Bundle, ...
         head = outline(found, overrides)
         parts = head.format.parts(problems)
     with collect(problems):
-        text = _instruction(folder)
+        # A multi-step Harbor task has one for each step, and is refused by name later.
+        steps = (
+            () if (folder / "instruction.md").exists() else folder.glob("steps/*/instruction.md")
+        )
+        text = _instruction(min(steps, default=folder / "instruction.md").parent)
     if problems:
         raise BadInput(*problems)
     own_bundles = parts.pop("bundles", ())
