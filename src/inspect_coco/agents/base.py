@@ -58,6 +58,8 @@ class AgentResult:
     skills_offered: Sequence[str] | None = None
     # In order of loading. None when unknown, as when the agent died before its first step.
     skills_loaded: Sequence[str] | None = None
+    # The CLI's own words on why it passed over a plugin.
+    load_errors: Sequence[str] = ()
     # The program of each command that failed, such as "snow".
     failed_commands: Sequence[str] = ()
     # Set when the agent had no fair chance. NotReady, as for a refused login, stops the run.

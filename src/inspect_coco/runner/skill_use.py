@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import codecs
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -12,10 +14,12 @@ from inspect_coco.errors import EpochError
 from inspect_coco.results.records import Answer
 from inspect_coco.runner.stage import Stage
 from inspect_coco.skills import Bundle, Skill
+from inspect_coco.skills.document import read_document
 from inspect_coco.tasks.model import Task
 
 # Where the agents look, under the home folder and under the working directory.
 _SKILL_FOLDERS = (".claude", ".agents", ".codex", ".cortex", ".snowflake/cortex")
+_EXPLICIT_ONLY = re.compile(rb"allow_implicit_invocation:\s*false")
 
 
 def under_test(bundles: Sequence[Bundle]) -> list[Skill]:
@@ -39,8 +43,12 @@ def check_offered(skills: Sequence[Skill], result: AgentResult, *, installed: bo
         return
     for skill in skills:
         offered = is_named(skill, [*result.skills_offered, *(result.skills_loaded or ())])
-        if installed and not offered:
-            why = skill.front_matter_problem or "it is not among the skills that the agent lists"
+        if installed and not offered and not _may_be_unlisted(skill):
+            why = (
+                "; ".join(filter(None, (skill.front_matter_problem, *result.load_errors)))
+                or _byte_order_mark(skill)
+                or "it is not among the skills that the agent lists"
+            )
             message = f"the agent did not discover the skill {skill.name!r}: {why}"
             raise EpochError("skill_not_discovered", message)
         if offered and not installed:
@@ -80,6 +88,23 @@ async def check_absent(box: Box, task: Task) -> None:
     if found := (await box.script(body, user=task.agent_phase.user))["found"].strip():
         path = found.splitlines()[0]
         raise _present(path.split("/")[-2], f"it is at {quote(path)}")
+
+
+def _may_be_unlisted(skill: Skill) -> bool:
+    """Its author keeps it from the user, from the model, or until certain files are touched."""
+    document = read_document(skill.source)
+    policy = skill.files.files.get("agents/openai.yaml")
+    return (
+        not document.is_for_users
+        or document.fields.get("disable-model-invocation", "").lower() in ("true", "yes", "on")
+        or "paths" in document.fields
+        or bool(policy and _EXPLICIT_ONLY.search(policy.source.read_bytes()))
+    )
+
+
+def _byte_order_mark(skill: Skill) -> str | None:
+    has_one = skill.source.read_bytes().startswith(codecs.BOM_UTF8)
+    return "its file starts with a byte order mark; save it as plain UTF-8" if has_one else None
 
 
 def _present(name: str, evidence: str) -> EpochError:

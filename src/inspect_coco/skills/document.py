@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import yaml
@@ -12,6 +13,7 @@ from inspect_coco.text import MAX_INSTRUCTION_BYTES, read_text
 
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
 _MAX_FRONT_MATTER = 1 << 16
+_KEYS = ("name", "description", "user-invocable", "disable-model-invocation", "paths")
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,12 @@ class Document:
     description: str
     body: str
     problem: str | None
+    # The front matter's top-level keys. A value that is not text is empty.
+    fields: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def is_for_users(self) -> bool:
+        return self.fields.get("user-invocable", "").lower() not in ("false", "no", "off")
 
 
 def read_document(path: Path) -> Document:
@@ -36,7 +44,7 @@ def parse_document(text: str) -> Document:
     block, problem = match[1][:_MAX_FRONT_MATTER], None
     fields = _yaml_fields(block)
     if fields is None:
-        fields = {key: _loose_field(block, key) for key in ("name", "description")}
+        fields = {key: _loose_field(block, key) for key in _KEYS if f"\n{key}" in f"\n{block}"}
         problem = "its front matter is not valid YAML; put quotes around values that hold ': '"
     name, description = fields.get("name", ""), fields.get("description", "")
     if not text.startswith("---"):
@@ -45,7 +53,7 @@ def parse_document(text: str) -> Document:
         problem = "its front matter has no description"
     elif not name:
         problem = "its front matter has no name"
-    return Document(name, description, text[match.end() :], problem)
+    return Document(name, description, text[match.end() :], problem, fields)
 
 
 def _yaml_fields(block: str) -> dict[str, str] | None:
@@ -57,11 +65,9 @@ def _yaml_fields(block: str) -> dict[str, str] | None:
     if not isinstance(node, yaml.MappingNode):
         return None if node else {}
     return {
-        key.value: value.value.strip()
+        key.value: value.value.strip() if isinstance(value, yaml.ScalarNode) else ""
         for key, value in node.value
-        if isinstance(key, yaml.ScalarNode)
-        and isinstance(value, yaml.ScalarNode)
-        and not value.tag.endswith(":null")
+        if isinstance(key, yaml.ScalarNode) and not value.tag.endswith(":null")
     }
 
 
