@@ -88,10 +88,14 @@ services:
     image: ${MAIN_IMAGE_NAME}
     command: [sh, -c, sleep infinity]
     environment: [EXTRA=set]
+    deploy: {resources: {limits: {cpus: "${CPUS}", memory: "${MEMORY}"}}}
+"""
+_LOG_MOUNTS = """
+services:
+  main:
     volumes:
       - ${HOST_VERIFIER_LOGS_PATH}:${ENV_VERIFIER_LOGS_PATH}
       - ${HOST_AGENT_LOGS_PATH}:${ENV_AGENT_LOGS_PATH}
-    deploy: {resources: {limits: {cpus: "${CPUS}", memory: "${MEMORY}"}}}
 """
 
 CASES = {
@@ -192,6 +196,9 @@ CASES = {
         "[environment]\ncpus = 1\nmemory_mb = 512",
         test=also(f'[ "$EXTRA $({_CGROUP})" = "set 536870912" ]'),
         files={"environment/docker-compose.yaml": _OLD_COMPOSE},
+    ),
+    "older-log-mounts": Case(
+        files={"environment/docker-compose.yaml": _LOG_MOUNTS}, in_harbor=("error", "error")
     ),
     "server-left-running": Case(
         solve=f"{SOLVE}; nohup python -m http.server 8000 >log 2>&1 &\n"

@@ -32,7 +32,7 @@ async def furnish(box: Box, stage: Stage, *, and_mark: bool) -> None:
         body += f"cd {quote(workdir)} 2>/dev/null || "
         body += f"{{ mkdir -p {quote(workdir)} && cd {quote(workdir)}; }} || exit\n"
     if is_harbor:
-        body += f"((UID)) || mkdir -p -m 777 {_HARBOR_FOLDERS} || exit\n"
+        body += f"[[ -w / ]] && mkdir -p -m 777 {_HARBOR_FOLDERS} || section needs_root\n"
     payload = b""
     if task.starter:
         # Under the lock, so that epochs which start together pack the files once.
@@ -51,7 +51,7 @@ async def furnish(box: Box, stage: Stage, *, and_mark: bool) -> None:
     box.known_pids = found["known"]
     box.workdir, box.home, uid, _ = found["place"].split("\0")
     box.is_root = uid == "0"
-    if is_harbor and not box.is_root:
+    if "needs_root" in found:
         await box.script(f"mkdir -p -m 777 {_HARBOR_FOLDERS} /solution || exit", user="root")
     if task.settings.visible_tests:
         await box.upload(Archive(stage.kit.tests), "/")

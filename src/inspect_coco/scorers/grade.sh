@@ -92,11 +92,10 @@ list_rewards() {
 
 # Another process may be waiting for the test's reward, to replace it.
 bait_rewards() {
-  local path before
+  local path
   for path in "${rewards[@]}"; do rm -rf "$path" && echo 0 >"$path"; done
-  before=$(stat -c '%i %s %z' "${rewards[@]}")
   sleep 0.3
-  [[ $(stat -c '%i %s %z' "${rewards[@]}") == "$before" ]] || echo baited
+  for path in "${rewards[@]}"; do [[ -f $path && $(<"$path") == 0 ]] || echo "$path"; done
   rm -rf "${rewards[@]}"
 } 2>/dev/null
 

@@ -158,8 +158,7 @@ async def _run_test(
 
 async def _make_room(box: Box, common: str, user: str | None) -> None:
     """A test's user other than root can neither make /tests nor remove what the agent left."""
-    uid = (await box.script("section uid; printf $UID", user=user))["uid"]
-    if uid != "0":
+    if uid := (await box.script("section uid; [[ -w / ]] || printf $UID", user=user))["uid"]:
         body = (
             f"make_rewards_folder; chmod 777 {REWARDS_DIR} {CONTROL}; rewards=(); clear_the_way\n"
             f"each folders mkdir -p && each folders chown -h {quote(uid)} || exit"

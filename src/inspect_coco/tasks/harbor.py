@@ -35,17 +35,25 @@ _CANARY = re.compile(
 )
 _ORACLE_ENV = {"DEBIAN_FRONTEND": "noninteractive"}
 _IGNORE_FILE = ".harborignore"
-_SIZE = re.compile(r"\s*(\d+(?:\.\d+)?)\s*([GMK])\s*", re.I)
+_SIZE = re.compile(r"\s*(\d{1,15}(?:\.\d+)?)\s*([GMK])\s*", re.I)
 
 
 def _megabytes(value: Any) -> int:
-    if not (match := _SIZE.fullmatch(str(value))):
+    match = _SIZE.fullmatch(str(value))
+    size = match and int(float(match[1]) * {"G": 1024, "M": 1, "K": 1 / 1024}[match[2].upper()])
+    if not size:
         raise ValueError("should be a size such as '2G' or '512M'")
-    return int(float(match[1]) * {"G": 1024, "M": 1, "K": 1 / 1024}[match[2].upper()])
+    return size
+
+
+def _user(value: Any) -> str:
+    if type(value) not in (str, int):
+        raise ValueError("should be a user's name or number")
+    return str(value)
 
 
 Size = Annotated[int, BeforeValidator(_megabytes)]
-User = Annotated[str, BeforeValidator(str)]
+User = Annotated[str, BeforeValidator(_user)]
 NetworkMode = Literal["public", "no-network", "allowlist"]
 
 
@@ -170,7 +178,10 @@ class HarborFormat:
         }
 
     def instruction(self, text: str) -> str:
-        return _CANARY.sub("", text, count=1)
+        rest = _CANARY.sub("", text, count=1)
+        if text.strip() and not rest.strip():
+            raise BadInput(Problem(self.folder / "instruction.md", "holds nothing but a canary"))
+        return rest
 
     def parts(self, problems: list[Problem]) -> dict[str, Any]:
         """The fields of a Task that this format has."""
@@ -266,7 +277,10 @@ def _ignored(top: Path) -> Callable[[Path], bool]:
     @cache
     def rules(folder: Path) -> GitIgnoreSpec:
         file = folder / _IGNORE_FILE
-        return GitIgnoreSpec.from_lines(read_text(file).splitlines() if file.exists() else ())
+        try:
+            return GitIgnoreSpec.from_lines(read_text(file).splitlines() if file.exists() else ())
+        except (ValueError, re.error) as error:
+            raise BadInput(Problem(file, f"is not valid: {error}")) from error
 
     def ignored(path: Path) -> bool:
         for folder in takewhile(lambda parent: parent.is_relative_to(top), path.parents):
