@@ -17,13 +17,14 @@ from inspect_coco.checks.told import has_word
 from inspect_coco.results.records import Cause
 from inspect_coco.scorers.grading import Grade
 
+_RUNNERS = re.compile(r"py\.?test\w*|nose\w*|tox|bats|jest|mocha|vitest|rspec|phpunit|shunit2|uvx")
 # Nobody is asked to write these, so a mention is no excuse unless it is about installing them.
 WELL_KNOWN = re.compile(
-    r"py\.?test\w*|python[\d.]*|nose\w*|tox|nox|bats|jest|mocha|vitest|rspec|phpunit|shunit2|uvx?|"
-    r"poetry|node|np[mx]|go|cargo|mvn|gradle|java|ruby|php|jq|yq|bc|xmllint|shellcheck|sqlite3|psql|"
-    r"sqlfluff|ruff|flake8|mypy|hypothesis|freezegun|responses|requests(_mock)?|mock|faker|behave|"
-    r"numpy|pandas|polars|scipy|sklearn|matplotlib|pyarrow|duckdb|openpyxl|yaml|toml|jsonschema|"
-    r"bs4|lxml|PIL|sqlglot|sqlparse|deepdiff|playwright|selenium|torch|coverage"
+    rf"{_RUNNERS.pattern}|python[\d.]*|uv|poetry|node|np[mx]|go|cargo|mvn|gradle|java|ruby|php|"
+    r"jq|yq|bc|xmllint|shellcheck|sqlite3|psql|sqlfluff|ruff|flake8|mypy|hypothesis|freezegun|"
+    r"responses|requests(_mock)?|mock|faker|behave|numpy|pandas|polars|scipy|sklearn|matplotlib|"
+    r"pyarrow|duckdb|openpyxl|yaml|toml|jsonschema|bs4|lxml|PIL|sqlglot|sqlparse|deepdiff|"
+    r"playwright|selenium|torch|coverage"
 )
 _INSTALLS = re.compile(
     r"install|dependenc|\bset ?up\b|virtual ?env|\bvenv\b|\bpip\b|\bvendor|\bavailable\b.*\bPATH",
@@ -52,7 +53,7 @@ def why_it_cannot_run(survey: Survey, grade: Grade) -> Cause | None:
     return None
 
 
-def is_third_party(survey: Survey, module: str) -> bool:
+def _is_third_party(survey: Survey, module: str) -> bool:
     """For a module that nothing mentions: the test's own dependency, or the agent's to write?"""
     if WELL_KNOWN.fullmatch(module):
         return True
@@ -67,7 +68,7 @@ def is_third_party(survey: Survey, module: str) -> bool:
 
 def _is_the_agents(survey: Survey, name: str) -> bool:
     if _INSTALLS.search(re.sub(r"(?i)\b(not|n't|no|never|already|pre)\W.*", "", _asked(survey))):
-        return True
+        return not _RUNNERS.fullmatch(name) or survey.told.has(name.removesuffix("x"))
     if WELL_KNOWN.fullmatch(name):
         return survey.told.has(f"{name}.py") or survey.told.has(f"bin/{name}")
     return survey.told.has(name)
@@ -116,7 +117,7 @@ def _modules(survey: Survey, grade: Grade) -> Iterator[_Fault]:
             continue
         seen = re.search(rf"No module named '?{re.escape(name)}\b(?!\.)", grade.output)
         certain = name in survey.lacking("module") and not survey.code.brings_own_tools
-        if (seen or certain) and not _is_the_agents(survey, name) and is_third_party(survey, name):
+        if (seen or certain) and not _is_the_agents(survey, name) and _is_third_party(survey, name):
             evidence = f"{need.place}: No module named '{name}'"
             yield f"it needs the module {name}, which the sandbox lacks", evidence, _provide(name)
 

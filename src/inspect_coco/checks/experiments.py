@@ -29,7 +29,7 @@ _NO_SOLUTION = (
 
 @dataclass(frozen=True)
 class Depth:
-    """Anything suspect is repeated in full at either depth, before a task is called unsound."""
+    """At either depth, a solution that fails or a pass with no work is repeated in full."""
 
     untouched: int
     solved: int
@@ -83,7 +83,7 @@ class _Study:
         if self._unsound:
             return
         passing = next((attempt for attempt in self._solved if attempt.passed), None)
-        if hidden := hidden_requirements(survey, passing and passing.grade.work):
+        if hidden := hidden_requirements(survey, passing.grade.work if passing else None):
             self._causes.append(hidden)
         if passing and not disagree(self._solved) and not self._untouched[0].passed:
             most = self._depth.spoiled_files

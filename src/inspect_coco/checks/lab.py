@@ -47,6 +47,7 @@ class Attempt:
     def evidence(self) -> tuple[str, ...]:
         grade = self.grade
         found = [grade.reason, *(f"failed at {check}" for check in grade.failed_checks[:2])]
+        found += [f"{name}: {value:g}" for name, value in grade.rewards.items()][:2]
         return (*filter(None, found), *last_lines(grade.output, "test"))
 
 

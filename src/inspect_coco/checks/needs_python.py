@@ -17,6 +17,8 @@ _READS = ("open", "read_text", "read_bytes", "read_csv", "read_json", "read_parq
 _EXISTS = ("exists", "is_file", "is_dir", "isfile", "isdir")
 _SEARCHES = ("search", "match", "fullmatch")
 _SPEAKS = ("print", "fail", "skip", "exit", "AssertionError", "get", "connect", "raises", "dirname")
+_AFFIXES = ("startswith", "endswith")
+_SUPPLY_NOTHING = (*_JOINS, *_SAME_PATH, *_READS, *_EXISTS, *_SEARCHES, *_SPEAKS, *_AFFIXES)
 _MOST_VALUES = 20
 
 
@@ -100,7 +102,7 @@ class _Reader:
         patterns = [keyword.value for keyword in call.keywords if keyword.arg == "match"]
         if self._is_asserted(call):
             patterns += call.args[:1] if name in _SEARCHES else []
-            if name in ("startswith", "endswith"):
+            if name in _AFFIXES:
                 yield from (("text", v) for arg in call.args[:1] for v in self._values(arg)[:1])
         elif name in ("assertIn", "assertEqual"):
             yield from (("text", value) for arg in call.args[:2] for value in self._values(arg))
@@ -114,14 +116,7 @@ class _Reader:
             return
         elif _writes(node) or _called(node).startswith(("write", "mkdir", "touch")):
             given = [*node.args, getattr(node.func, "value", node.func)]
-        elif _called(node).startswith(("assert", "startswith", "endswith")) or _called(node) in (
-            *_JOINS,
-            *_SAME_PATH,
-            *_READS,
-            *_EXISTS,
-            *_SEARCHES,
-            *_SPEAKS,
-        ):
+        elif _called(node).startswith("assert") or _called(node) in _SUPPLY_NOTHING:
             return
         else:
             given = [*node.args, *(keyword.value for keyword in node.keywords)]
@@ -165,9 +160,9 @@ class _Reader:
             case ast.Call(ast.Attribute(ast.Name("Path" | "os"), "cwd" | "getcwd")):
                 return ["."]
             case ast.Call(func, args) if _called(node) in (*_JOINS, *_SAME_PATH):
-                inner = getattr(func, "value", None)
+                owner = getattr(func, "value", None)
                 is_method = _called(node) in ("joinpath", "resolve", "absolute")
-                return self._joined([inner, *args] if inner and is_method else args, depth)
+                return self._joined([owner, *args] if owner and is_method else args, depth)
         return []
 
     def _joined(self, parts: list[ast.expr], depth: int) -> list[str]:

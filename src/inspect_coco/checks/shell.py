@@ -76,8 +76,8 @@ class Script:
                 parts = [node.child_by_field_name("name"), *node.children_by_field_name("argument")]
                 calls += self._calls(node, [self._values(part) for part in parts if part])
             elif node.type in ("unary_expression", "binary_expression") and _is_test(node):
-                parts = [[_text(c)] if _is_operator(c) else self._values(c) for c in node.children]
-                calls += self._calls(node, [["test"], *parts])
+                words = [[_text(c)] if _is_operator(c) else self._values(c) for c in node.children]
+                calls += self._calls(node, [["test"], *words])
         return calls
 
     def _assign(self, node: Node) -> None:
