@@ -165,6 +165,16 @@ async def test_harbor_services_reach_each_other_with_no_way_out(task):
         assert len(routes) == 2 and "00000000" not in routes
 
 
+async def test_build_arguments_reach_the_build_and_not_the_command_line_tool(task):
+    names = "DOCKER_CONTEXT DOCKER_HOST KEY"
+    lines = f'FROM {image()}\nARG {names}\nRUN echo "$DOCKER_CONTEXT $DOCKER_HOST $KEY" >/seen\n'
+    (task / "Dockerfile").write_text(lines)
+    arguments = {"DOCKER_CONTEXT": "none", "DOCKER_HOST": f"unix://{task}/no", "KEY": "${KEY}"}
+    file = write(task, {"default": {"build": {"context": ".", "args": arguments}}})
+    async with running(prepare(task, compose=file, variables={"KEY": "handed"})) as sandbox:
+        assert (await bash(sandbox, "cat /seen")).stdout == f"none unix://{task}/no handed\n"
+
+
 async def test_a_service_that_fails_is_an_error_and_leaves_nothing(task):
     broken = {"image": image(), "command": "sh -c 'exit 7'", "healthcheck": {"test": "false"}}
     prepared = prepare(task, compose=write(task, {"default": {}, "db": broken}))

@@ -12,7 +12,7 @@ from typing import Any
 
 from inspect_coco.errors import BadInput, NotReady, Problem, did_you_mean
 from inspect_coco.sandboxes.docker import compose_rules
-from inspect_coco.sandboxes.docker.engine import Engine, config_dir, last_lines
+from inspect_coco.sandboxes.docker.engine import RESERVED, Engine, config_dir, last_lines
 from inspect_coco.sandboxes.request import SandboxRequest
 from inspect_coco.text import read_yaml
 
@@ -20,8 +20,6 @@ from inspect_coco.text import read_yaml
 NO_IMAGE = "inspect-coco/unnamed"
 _TIMEOUT = 60
 _UNSET = re.compile(r'The \\?"(\w+)\\?" variable is not set|required variable "?(\w+)"? is missing')
-# Compose takes orders from these, so a task's variables of the same names are kept from it.
-_RESERVED = re.compile(r"(DOCKER|COMPOSE|BUILDX|LD|DYLD)_")
 _HARBOR_LOGS = {"VERIFIER_LOGS": "verifier", "AGENT_LOGS": "agent", "ARTIFACTS": "artifacts"}
 
 
@@ -66,7 +64,7 @@ def load(request: SandboxRequest) -> dict[str, Any]:
 
 def environment(variables: Mapping[str, str]) -> dict[str, str]:
     """All that the Compose process gets, beside the place of its own program."""
-    allowed = {name: value for name, value in variables.items() if not _RESERVED.match(name)}
+    allowed = {name: value for name, value in variables.items() if not RESERVED.match(name)}
     return allowed | {"DOCKER_CONFIG": str(config_dir())}
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+import re
 import shutil
 import socket
 import ssl
@@ -22,6 +23,8 @@ from inspect_coco.text import printable
 
 # Generous, because an engine that starts fifty containers at once answers slowly.
 API_TIMEOUT = 300
+# The CLI takes orders from these, so a task's variables of the same names are kept from it.
+RESERVED = re.compile(r"(DOCKER|COMPOSE|BUILDX|BUILDKIT|LD|DYLD)_|(PATH|HOME|GCONV_PATH)$")
 
 
 class EngineError(Exception):

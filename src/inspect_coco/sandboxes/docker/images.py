@@ -16,7 +16,7 @@ from typing import Any
 
 from inspect_coco.errors import EpochError
 from inspect_coco.filetree import FileTree, scan
-from inspect_coco.sandboxes.docker.engine import Engine, EngineError, last_lines
+from inspect_coco.sandboxes.docker.engine import RESERVED, Engine, EngineError, last_lines
 from inspect_coco.sandboxes.request import PROGRAMS_DIR, Program, SandboxRequest
 
 _HERE = Path(__file__).parent
@@ -140,14 +140,24 @@ class Images:
                 context, file = Path(scratch, "context"), Path(scratch, "Dockerfile")
                 context.mkdir()
                 fill(context)
-                # An argument's value may be a secret, so it goes by the environment.
-                flags = [f"--build-arg={name}" for name in arguments]
+                # What may be a secret goes by the environment, where a task's other words,
+                # such as LD_PRELOAD, would steer the CLI on this machine.
+                handed = [value for value in self.request.variables.values() if len(value) >= 4]
+                env = {k: v for k, v in arguments.items() if any(part in v for part in handed)}
+                if name := next(filter(RESERVED.match, env), None):
+                    raise EpochError(
+                        "sandbox", f"the build argument {name} may hold no --env value"
+                    )
+                flags = [
+                    f"--build-arg={key}" + ("" if key in env else f"={value}")
+                    for key, value in arguments.items()
+                ]
                 if dockerfile is not None:
                     file.write_text(dockerfile, encoding="utf-8")
                     flags.append(f"--file={file}")
                 command = ["build", f"--tag={tag}", *flags, *options, str(context)]
                 # Without this, a builder that runs in a container keeps the image to itself.
-                self._run(f"build {what}", command, {"BUILDX_DEFAULT_LOAD": "1", **arguments})
+                self._run(f"build {what}", command, {"BUILDX_DEFAULT_LOAD": "1", **env})
 
         return self._once(tag, f"Building {what}", build)
 
