@@ -15,7 +15,6 @@ from inspect_ai.util import sandbox as current_sandbox
 
 from inspect_coco.agents import make_agent
 from inspect_coco.errors import BadInput, Problem
-from inspect_coco.filetree import FileTree
 from inspect_coco.runner.arm import ArmRun, TaskRun
 from inspect_coco.runner.describe import Run, describe, refusal
 from inspect_coco.runner.inspect_task import idd_quality, inspect_task, verification
@@ -29,9 +28,9 @@ from inspect_coco.sandboxes import docker
 from inspect_coco.sandboxes.request import SandboxRequest
 from inspect_coco.secrets import Secrets
 from inspect_coco.snowflake import resolve_connection
+from inspect_coco.tasks.bare import bare_task
 from inspect_coco.tasks.load import Selection, load_tasks
-from inspect_coco.tasks.model import Task as CocoTask
-from inspect_coco.tasks.settings import COMMAND_LINE, Layer, Settings, environment_layers, resolve
+from inspect_coco.tasks.settings import COMMAND_LINE, Layer
 
 __all__ = ["coco", "coco_task", "idd_quality", "verification"]
 
@@ -122,11 +121,9 @@ def coco(
 
 def _bare_stage(given: dict[str, Any]) -> Stage:
     """Settings and a login, for a sandbox and files that are the caller's own."""
-    settings, origins = resolve([Layer(COMMAND_LINE, given), *environment_layers()], Settings())
-    here, empty = Path.cwd(), FileTree()
-    bare = CocoTask(here, "", "coco", "coco", "", settings, origins, empty, empty, empty)
-    stage = Stage(bare, "", docker, SandboxRequest(here), Variables({}, ()), Secrets())
-    stage.connection = resolve_connection(settings.connection)
+    bare = bare_task(Path.cwd(), [Layer(COMMAND_LINE, given)])
+    stage = Stage(bare, "", docker, SandboxRequest(bare.folder), Variables({}, ()), Secrets())
+    stage.connection = resolve_connection(bare.settings.connection)
     log_in([stage], SandboxOptions(), _say, _logins)
     return stage
 

@@ -7,7 +7,6 @@ here takes none of an epoch's own time.
 from __future__ import annotations
 
 import asyncio
-import random
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -22,14 +21,12 @@ from inspect_coco.errors import EpochError
 from inspect_coco.results.records import EpochRecord, LogInfo
 from inspect_coco.runner.controls import Controls
 from inspect_coco.runner.epoch import Epoch
-from inspect_coco.runner.pace import Pace
+from inspect_coco.runner.pace import Pace, backoff
 from inspect_coco.runner.resume import Reusable, restore
 from inspect_coco.runner.stage import Stage
 from inspect_coco.stats.sequential import PENDING, Outcome, StoppingRule
 
 OnEpoch = Callable[[LogInfo, EpochRecord], None]
-_BACKOFF_SECONDS = {"rate_limit": 3.0, "overloaded": 3.0}
-_MAX_BACKOFF_SECONDS = 120.0
 
 
 @dataclass
@@ -137,9 +134,7 @@ class ArmRun:
                 self._outcomes[number] = epoch.record.passed
                 self.shared.on_epoch(self.info, epoch.record)
             elif code:
-                first = _BACKOFF_SECONDS.get(code, 0.5) * random.uniform(0.75, 1.25)
-                wait = first * 3 ** (self._attempts[number] - 1)
-                self._backoff[number] = min(wait, _MAX_BACKOFF_SECONDS)
+                self._backoff[number] = backoff(code, self._attempts[number])
             elif epoch and not self.shared.pace.stopped:
                 # Inspect ended the sample itself. Later epochs must not wait for it.
                 self._outcomes[number] = None

@@ -6,6 +6,7 @@ Inspect's own limit on samples is per task, and its limit on sandboxes adds a ra
 from __future__ import annotations
 
 import asyncio
+import random
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,6 +16,14 @@ import anyio
 from inspect_coco.runner.stage import Say
 
 _THROTTLES = ("rate_limit", "overloaded", "agent_reported")
+_BACKOFF_SECONDS = {"rate_limit": 3.0, "overloaded": 3.0}
+_MAX_BACKOFF_SECONDS = 120.0
+
+
+def backoff(code: str, attempt: int) -> float:
+    """Seconds to wait after this attempt, counted from 1, ended in an error with this code."""
+    first = _BACKOFF_SECONDS.get(code, 0.5) * random.uniform(0.75, 1.25)
+    return min(first * 3.0 ** (attempt - 1), _MAX_BACKOFF_SECONDS)
 
 
 class Pace:
@@ -23,7 +32,7 @@ class Pace:
         # Why no more epochs start.
         self.stopped: str | None = None
         self.interrupted = False
-        self._say = say
+        self.say = say
         self._slots = anyio.CapacityLimiter(jobs)
         self._scopes: set[anyio.CancelScope] = set()
         self._lowered_at = 0.0
@@ -96,7 +105,7 @@ class Pace:
         if started > self._lowered_at and limit < self._slots.total_tokens:
             self._slots.total_tokens = limit
             self._lowered_at, self._successes = time.monotonic(), 0
-            self._say(f"The agent's provider is throttling, so {limit} at a time for now.")
+            self.say(f"The agent's provider is throttling, so {limit} at a time for now.")
 
     def _within_budget(self) -> bool:
         """Leave room for every running epoch to cost as much as the dearest so far."""

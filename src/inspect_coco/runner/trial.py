@@ -172,9 +172,9 @@ class Trial:
 
 
 @asynccontextmanager
-async def fresh_trial(stage: Stage) -> AsyncIterator[Trial]:
+async def fresh_trial(stage: Stage, epoch: int = 0) -> AsyncIterator[Trial]:
     """An open trial outside any Inspect sample, as for a check or a shell."""
-    trial = Trial(stage, DeferredSandbox())
+    trial = Trial(stage, DeferredSandbox(), epoch)
     try:
         await trial.open()
         yield trial

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
 
@@ -48,12 +49,23 @@ def rate_interval(passed: int, total: int) -> Interval | None:
 
     It is for a count fixed in advance. After a `--target` run, show `Decision.interval`.
     """
-    counts = Counts(passed, total)
-    if not total:
+    return _wilson(passed, Counts(passed, total).failed)
+
+
+def mean_rate_interval(rates: Sequence[float]) -> Interval | None:
+    """For the mean of several cases' rates, when repeats of one case tend to agree.
+
+    Each case counts as one trial, since a rate varies no more than a single pass or fail does.
+    """
+    return _wilson(sum(rates), sum(1 - rate for rate in rates))
+
+
+def _wilson(passed: float, failed: float) -> Interval | None:
+    if not (total := passed + failed):
         return None
     centre = (passed + Z95**2 / 2) / (total + Z95**2)
-    half = Z95 * math.sqrt(counts.rate * counts.failed + Z95**2 / 4) / (total + Z95**2)
-    return Interval(centre - half if passed else 0.0, centre + half if counts.failed else 1.0)
+    half = Z95 * math.sqrt(passed / total * failed + Z95**2 / 4) / (total + Z95**2)
+    return Interval(centre - half if passed else 0.0, centre + half if failed else 1.0)
 
 
 def pass_at_k(passed: int, total: int, k: int) -> float | None:

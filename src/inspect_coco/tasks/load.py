@@ -57,18 +57,16 @@ def load_tasks(selection: Selection) -> list[Task]:
     for path in selection.skills:
         with collect(problems):
             given.append(load_bundle(path))
-    suite_bundles: dict[Path, tuple[Bundle, ...]] = {}
+    by_suite: dict[Path, tuple[Bundle, ...]] = {}
     # Suites of one plugin share its listing, which is slow to make for a big repository.
     plugins: dict[Path, Bundle] = {}
     tasks = []
     for item in found:
         bundles = tuple(given)
         if item.suite and not selection.skills:
-            if item.suite.path not in suite_bundles:
-                suite_bundles[item.suite.path] = tuple(
-                    _suite_bundles(item.suite, plugins, problems)
-                )
-            bundles = suite_bundles[item.suite.path]
+            if item.suite.path not in by_suite:
+                by_suite[item.suite.path] = tuple(suite_bundles(item.suite, plugins, problems))
+            bundles = by_suite[item.suite.path]
         with collect(problems):
             tasks.append(_load(item, selection.overrides, bundles))
     if problems:
@@ -156,7 +154,7 @@ def _unfinished(instruction: str, tests: FileTree) -> Iterator[str]:
             yield f"{name}:{line}"
 
 
-def _suite_bundles(
+def suite_bundles(
     suite: Suite, plugins: dict[Path, Bundle], problems: list[Problem]
 ) -> Iterator[Bundle]:
     for reference in suite.file.skill:

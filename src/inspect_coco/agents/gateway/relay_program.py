@@ -1,4 +1,4 @@
-"""Runs in the sandbox, on Python 3.7 or newer: holds model calls until the host comes to fetch them.
+"""Runs in the sandbox, on Python 3.7 or newer: holds model calls until the host fetches them.
 
 `relay_program.pl` does the same for images with no Python. The argument is the port, or 0 for
 any. It prints the port and goes into the background.
