@@ -37,6 +37,8 @@ def _case(name: str, suite: str, task: TaskResult) -> Element:
     case = Element("testcase", name=name, classname=suite, time=f"{seconds:.3f}")
     message = f"{notes.reading(task)}."
     lines = [line for note in notes.task_notes(task) for line in (note.text, *note.quoted)]
+    if task.lift:
+        lines.append(f"Lift: {notes.lift_text(task.lift)}")
     body = "\n".join([message, *lines, f"Next: {words.one_line(task.next_step)}"])
     if task.status == "ok":
         SubElement(case, "system-out").text = body

@@ -22,7 +22,8 @@ ARM_NAMES: dict[Arm, str] = {
 }
 # The most urgent first.
 STATUSES: dict[Status, str] = {"failed": "failed", "unmeasured": "not fully measured", "ok": "ok"}
-_OUTPUT_LINES = 6
+LIFT_LEGEND = "Gains are in points. (+N): about N more epochs per arm would settle it."
+_OUTPUT_LINES = 8
 _MOST_OF_A_KIND = 3
 
 
@@ -65,6 +66,12 @@ def task_table(results: RunResult) -> Table:
     return Table(header[:width], rows)
 
 
+def lift_table(results: RunResult) -> Table:
+    named = zip(task_names(results.tasks), results.tasks, strict=True)
+    rows = [_lift_row(name, task.arms["baseline"], task.lift) for name, task in named if task.lift]
+    return Table(("Task", "Without", "Gain (95% CI)", "Tokens", "Time", "Lift"), rows)
+
+
 def by_urgency(results: RunResult) -> list[tuple[str, TaskResult]]:
     """Named tasks, what to fix first at the top: a wrong test spoils every other number."""
 
@@ -95,7 +102,7 @@ def next_steps(tasks: Iterable[tuple[str, TaskResult]]) -> list[str]:
 
 def reading(task: TaskResult) -> str:
     """A row of the table as a sentence."""
-    counts, text = task.main.counts, "No epoch was scored"
+    counts, text = task.main.counts, "Not run" if task.info.skipped else "No epoch was scored"
     if counts.total:
         text = f"{counts.passed} of {counts.total} passed (95% CI {words.span(task.interval)})"
     return f"{text}: {', '.join(filter(None, (task.diagnosis, task.verdict)))}"
@@ -112,7 +119,7 @@ def task_notes(task: TaskResult) -> list[Note]:
         for cause in task.causes
     ]
     notes += _failures(task.main)
-    for name, arm in task.arms.items():
+    for name, arm in sorted(task.arms.items(), key=lambda item: item[0] != "skill"):
         prefix = "" if arm is task.main else f"{ARM_NAMES[name]}, "
         notes += [Note(n.kind, _capital(prefix + n.text), n.quoted) for n in _troubles(arm)]
     return [*notes, *_facts(task)]
@@ -212,8 +219,6 @@ def _failures(arm: ArmResult) -> Iterator[Note]:
             quoted = words.last_lines(detail.test_output, _OUTPUT_LINES)
             if not quoted:
                 text = text.removesuffix(".") + ". The test printed nothing."
-            elif len(epochs) > 1:
-                text = text.removesuffix(".") + f". From epoch {first.epoch}:"
             if "crashed" in first.labels:
                 quoted += tuple(f"agent: {x}" for x in words.last_lines(detail.agent_stderr, 2))
         yield Note("failure", text, quoted)
@@ -261,11 +266,21 @@ def _facts(task: TaskResult) -> Iterator[Note]:
         elif needed := main.decision.runs_needed:
             text += f": about {words.plural(needed, 'more run')} would settle it"
         yield Note("fact", f"{text}.")
-    if task.lift:
-        arms = ", ".join(
-            f"{words.passed(arm)} {ARM_NAMES[name]}" for name, arm in task.arms.items()
-        )
-        yield Note("fact", f"Lift: {lift_text(task.lift)} Passed {arms}.")
+    if task.lift and (forced := task.lift.effect.forced_gain):
+        gain = words.change(forced.estimate, forced.interval)
+        counts = words.passed(task.arms["forced"])
+        yield Note("fact", f"With the skill forced, {counts} passed: a gain of {gain}.")
+
+
+def _lift_row(name: str, baseline: ArmResult, lift: SkillLift) -> tuple[str, ...]:
+    gain, more = lift.effect.gain, lift.effect.more_epochs
+    return (
+        name,
+        words.passed(baseline),
+        words.change(gain.estimate, gain.interval, "") if gain else "-",
+        *(words.change(c.estimate, None, "%") if c else "-" for c in (lift.tokens, lift.seconds)),
+        lift.effect.verdict + (f" (+{more})" if more else ""),
+    )
 
 
 def _run_name(info: LogInfo) -> str:

@@ -17,9 +17,14 @@ from inspect_coco.results.summary import RunResult
 MOST_ROWS = 60
 _MOST_IN_DETAIL = 10
 _NARROWEST_NAME = 12
+_WIDEST = 120
 _COLOURS = {
-    **dict.fromkeys(("P", "p", "healthy", "passing", "reliable", "improved"), "green"),
-    **dict.fromkeys(("F", "f", "broken", "unreliable", "regressed", "failure"), "red"),
+    **dict.fromkeys(
+        ("P", "p", "healthy", "passing", "reliable", "improved", "skill_helps"), "green"
+    ),
+    **dict.fromkeys(
+        ("F", "f", "broken", "unreliable", "regressed", "failure", "skill_harmful"), "red"
+    ),
     **dict.fromkeys(("agent_issue", "instruction_issue", "mixed"), "yellow"),
     **dict.fromkeys(("E", "not_measured", "error", "warning"), "yellow"),
     "cause": "magenta",
@@ -50,15 +55,14 @@ def run_text(results: RunResult) -> str:
 
 
 def table_lines(table: Table) -> list[str]:
-    """A row is always one line. Only the first column gives way to a narrow screen."""
+    """Nothing is cut: a name that leaves no room for its row gets a line of its own."""
     rows = [table.header, *table.rows]
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-    room = _width() - sum(width + 2 for width in widths[1:])
+    room = _width(_WIDEST) - sum(width + 2 for width in widths[1:])
     lines = []
     for row in rows:
         name, first = row[0], min(widths[0], max(room, _NARROWEST_NAME))
         if cell_len(name) > first:
-            # A cut name could be any of several tasks.
             lines.append(name)
             name = ""
         cells = [
@@ -81,7 +85,7 @@ def note_lines(note: Note, indent: str = "") -> Iterator[str]:
 def wrap(text: str, indent: str = "") -> list[str]:
     return textwrap.wrap(
         text,
-        min(_width(), 120),
+        min(_width(80), _WIDEST),
         initial_indent=indent,
         subsequent_indent=indent + "  ",
         break_long_words=False,
@@ -99,6 +103,10 @@ def _overview(results: RunResult, detailed: set[str]) -> Iterator[str]:
         yield from wrap(f"... and {len(hidden):,} more ({tally}); --format markdown lists all.")
     yield from (style(line, dim=True) for line in wrap(words.legend(t.main for _, t in shown)))
     yield ""
+    lifts = notes.lift_table(results)
+    if rows := [row for row in lifts.rows if row[0] in names]:
+        yield from table_lines(Table(lifts.header, rows))
+        yield from (*(style(line, dim=True) for line in wrap(notes.LIFT_LEGEND)), "")
     if steps := notes.next_steps(named for named in shown if named[0] not in detailed):
         yield from (*(line for step in steps for line in wrap(step)), "")
 
@@ -107,5 +115,5 @@ def _colour(match: re.Match[str]) -> str:
     return style(match[0], fg=_COLOURS[match[0]]) if match[0] in _COLOURS else match[0]
 
 
-def _width() -> int:
-    return max(40, shutil.get_terminal_size().columns)
+def _width(in_a_pipe: int) -> int:
+    return max(40, shutil.get_terminal_size((in_a_pipe, 0)).columns)

@@ -82,10 +82,8 @@ async def read_arm(
 ) -> ArmResult | None:
     try:
         epochs = await read_epochs(log)
-        details = {
-            epoch: epoch_detail(await read_eval_log_sample_async(log.location, SAMPLE_ID, epoch))
-            for epoch in shown_epochs(epochs, failures_shown)
-        }
+        shown = shown_epochs(epochs, failures_shown)
+        details = {epoch: await _read_detail(log.location, epoch) for epoch in shown}
     except Exception as error:
         damaged.append(_unreadable(log.location, error))
         return None
@@ -125,6 +123,12 @@ async def gather(reads: Iterable[Awaitable[T]]) -> list[T]:
             return await read
 
     return await asyncio.gather(*map(limited, reads))
+
+
+async def _read_detail(location: str, epoch: int) -> EpochDetail:
+    bulk = {"messages", "events", "attachments"}
+    sample = await read_eval_log_sample_async(location, SAMPLE_ID, epoch, exclude_fields=bulk)
+    return epoch_detail(sample)
 
 
 async def _list(source: str) -> list[str]:

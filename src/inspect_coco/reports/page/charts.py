@@ -86,7 +86,9 @@ def over_runs(history: Sequence[PastRun]) -> Chart | None:
         label = f"{words.percent(rate)} over {words.plural(len(run.counts), 'task')}: run "
         label += f"{info.run_id}, {words.moment(info.started)}, {info.agent} {info.model or ''}"
         points.append(Point(x, rate, label.rstrip()))
-    ticks = [(0.0, runs[0].info.started[5:10]), (1.0, runs[-1].info.started[5:10])]
+    first, last = runs[0].info.started, runs[-1].info.started
+    part = slice(11, 16) if first[:10] == last[:10] else slice(5, 10)
+    ticks = [(0.0, first[part]), (1.0, last[part])]
     caption = "Mean pass rate of these tasks in each stored run. compare tests a change."
     if len({(run.info.agent, run.info.model, frozenset(run.counts)) for run in runs}) > 1:
         caption += " The runs differ in agent, model or tasks: point at a dot to see how."
