@@ -1,0 +1,1 @@
+echo '{"retries": 3}' > config.json

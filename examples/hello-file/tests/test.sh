@@ -1,0 +1,3 @@
+set -e
+test -f hello.txt
+diff <(echo 'Hello, World!') <(printf '%s\n' "$(cat hello.txt)")

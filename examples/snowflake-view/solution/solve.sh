@@ -1,0 +1,4 @@
+schema=$(cat schema.txt)
+snow sql -q "
+  CREATE VIEW $schema.REVENUE_BY_REGION AS
+  SELECT REGION, SUM(AMOUNT) AS REVENUE FROM $schema.ORDERS WHERE STATUS = 'paid' GROUP BY REGION"
