@@ -16,6 +16,8 @@ from inspect_coco.results.records import Cause
 from inspect_coco.runner.stage import Stage
 
 _CAUSES = TypeAdapter(tuple[Cause, ...])
+# Other warnings may come from a passing fault.
+_LASTING = ("hidden_requirement", "weak_test")
 _version = cache(version)
 
 
@@ -51,7 +53,7 @@ class Memory:
             if proof.soundness == "unsound":
                 self._sound.unlink(missing_ok=True)
                 self._unsound.touch()
-            elif not proof.error and all(c.code != "teardown_failed" for c in proof.causes):
+            elif not proof.error and all(cause.code in _LASTING for cause in proof.causes):
                 draft = self._sound.with_suffix(f".{os.urandom(8).hex()}")
                 draft.write_bytes(_CAUSES.dump_json(proof.causes))
                 draft.replace(self._sound)

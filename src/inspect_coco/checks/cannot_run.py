@@ -137,11 +137,7 @@ def _files(survey: Survey, grade: Grade) -> Iterator[_Fault]:
         path = posixpath.normpath(posixpath.join(survey.roots[-1], need.value))
         name = posixpath.basename(path)
         moves = not need.value.startswith("/") and re.search(r"\bcd\b|chdir|cwd=", survey.code.text)
-        excused = moves or survey.told.has(name) or survey.supplied.has(name)
-        # Only in Harbor's format is the tests' folder closed to the agent.
-        shared = task.format != "harbor" and re.search(r"tests/|\btests? ", _asked(survey))
-        if shared and (_WRITES_TESTS.search(task.instruction) or "tests/" in task.instruction):
-            continue
+        excused = moves or survey.supplied.has(name) or _may_write_among_tests(survey, name)
         if path.startswith(f"{task.tests_dir}/") and not excused:
             evidence = f"{need.place}: {need.value}: No such file"
             yield (
@@ -154,6 +150,14 @@ def _files(survey: Survey, grade: Grade) -> Iterator[_Fault]:
         if call.needed and survey.code.own_file(call.words[0]) and denied in grade.output:
             step = f"Make {call.program} executable, or call it through its interpreter."
             yield f"{call.program} is not executable", f"{call.place}: {denied}", step
+
+
+def _may_write_among_tests(survey: Survey, name: str) -> bool:
+    instruction = survey.task.instruction
+    if survey.task.format == "harbor":
+        return False
+    named = survey.told.has(name) and re.search(r"\btests?\b", instruction, re.I)
+    return bool(named or survey.told.has("tests/") or _WRITES_TESTS.search(instruction))
 
 
 def _no_tests(survey: Survey, grade: Grade) -> Iterator[_Fault]:
@@ -178,16 +182,16 @@ def _has_tests(module: Module) -> bool:
     if module.tree is None:
         return True
     for node in ast.walk(module.tree):
-        name = getattr(node, "name", None) or getattr(node, "id", None) or ""
-        if name.lower().startswith(("test", "*")) or name in ("globals", "unittest"):
-            return True
+        for field in ("name", "asname", "id"):
+            if str(getattr(node, field, "")).lower().startswith(("test", "*", "globals", "unit")):
+                return True
     return False
 
 
 def _pytest_errors(survey: Survey, grade: Grade) -> Iterator[_Fault]:
-    code = survey.code
+    code, asked = survey.code, _asked(survey).lower()
     for name in re.findall(r"^E +fixture '(\w+)' not found", grade.output, re.M):
-        if has_word(code.text, name) and not _is_the_agents(survey, name):
+        if has_word(code.text, name) and not re.search("conftest|fixture|install", asked):
             step = f"Define the fixture {name}, or install the plugin that has it."
             yield f"it uses an unknown fixture, {name}", f"test: fixture '{name}' not found", step
     for flag in re.findall(r"error: unrecognized arguments: (--[\w-]+)", grade.output):

@@ -70,7 +70,7 @@ class _Study:
         self._untouched.append(await self._lab.attempt(Nop(), survey.before, survey.after))
         if self._task.has_solution:
             await self._do_nothing(self._depth.untouched // 2)
-            if not self._causes:
+            if not self._unsound:
                 await self._solve()
             if not self._unsound:
                 await self._do_nothing_again()
@@ -126,8 +126,14 @@ class _Study:
         await self._lab.repeat(Oracle(), attempts, self._depth.solved)
         if not attempts[0].passed:
             await self._lab.repeat(Oracle(), attempts, REPEATS)
+        if _failures(attempts) == 1:
+            # One failure may be this machine's, so it must come again to stop a run.
+            await self._lab.repeat(Oracle(), attempts, 2 * REPEATS, enough=_failed_twice)
         if not any(attempt.passed for attempt in attempts):
             self._solution_fails()
+        elif _failures(attempts) == 1:
+            once = _flaky(attempts, "On the same work").model_copy(update={"warning": True})
+            self._causes.append(once if same_work(attempts) else _flaky_solution(attempts))
         elif disagree(attempts):
             alike = same_work(attempts) or await with_one_work(self._lab, REPEATS)
             cause = _flaky(alike, "On the same work") if alike else _flaky_solution(attempts)
@@ -179,6 +185,14 @@ class _Study:
 
 def _count(attempts: Sequence[Attempt]) -> tuple[int, int]:
     return sum(attempt.passed for attempt in attempts), len(attempts)
+
+
+def _failures(attempts: Sequence[Attempt]) -> int:
+    return sum(not attempt.passed for attempt in attempts)
+
+
+def _failed_twice(attempts: Sequence[Attempt]) -> bool:
+    return _failures(attempts) > 1
 
 
 def _failure(attempts: Sequence[Attempt]) -> Attempt:

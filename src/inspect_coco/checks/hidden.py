@@ -33,7 +33,8 @@ _SYNTAX = set(
     python euo pipefail html head body div doctype http https content application charset utf
     scripts dependencies dev version description services image ports volumes jobs steps runs uses
     project tool build system metadata spec kind api properties required items models columns
-    sources tests logging get logger value traceback exception workdir cmd entrypoint expose phony
+    depends container file sources tests logging get logger
+    value traceback exception workdir cmd entrypoint expose phony
     """)
 )
 # Words of a message or a heading, which no computation gives.
@@ -49,6 +50,7 @@ _OPEN_ANSWER = re.compile(
     r"capital|classif|determin|diagnos|quer|fetch|download)",
     re.I,
 )
+_CONFIG = re.compile(r"ya?ml|toml|package\.json|compose", re.I)
 _IDENTIFIER = re.compile(r"[A-Za-z]{2,}(_[A-Za-z0-9]+)+|[A-Za-z](_[A-Za-z]+)+|[A-Z]{3,}-[A-Z\d]+")
 
 
@@ -99,7 +101,8 @@ class _Judge:
                 return value != "--help" and not told.has(value[2:]) and self._chosen(value[2:])
             case "key":
                 given = told.has_name(value) or self._test_data.has_name(value)
-                novel = value.isidentifier() and not set(words_of(value)) <= _SYNTAX
+                dictated = _CONFIG.search(survey.task.instruction) or "_" not in value
+                novel = value.isidentifier() and not (dictated and set(words_of(value)) <= _SYNTAX)
                 return novel and not given and self._chosen(value) and self._is_closed
             case "text":
                 return any(map(self._is_hidden_text, re.split(r"[\0\n]", value)))
