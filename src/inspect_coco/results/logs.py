@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import asyncio
 import os
-from collections.abc import Awaitable, Iterable, Sequence
-from contextlib import suppress
+import tempfile
+from collections.abc import AsyncIterator, Awaitable, Iterable, Sequence
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
+import fsspec  # type: ignore[import-untyped]
 from inspect_ai.log import (
     EvalLog,
     EvalSample,
@@ -40,6 +42,9 @@ FAILURES_SHOWN = 3
 
 T = TypeVar("T")
 _READS_AT_ONCE = 16
+# Inspect builds a new S3 client for each read, at a tenth of a second. fsspec keeps one.
+_S3 = "s3://"
+_HEADER_BYTES = 64 << 10
 
 
 @dataclass(frozen=True)
@@ -81,9 +86,10 @@ async def read_arm(
     log: StoredLog, damaged: list[Problem], failures_shown: int = 0
 ) -> ArmResult | None:
     try:
-        epochs = await read_epochs(log)
-        shown = shown_epochs(epochs, failures_shown)
-        details = {epoch: await _read_detail(log.location, epoch) for epoch in shown}
+        async with _at_hand(log) as copy:
+            epochs = await read_epochs(copy)
+            shown = shown_epochs(epochs, failures_shown)
+            details = {epoch: await _read_detail(copy.location, epoch) for epoch in shown}
     except Exception as error:
         damaged.append(_unreadable(log.location, error))
         return None
@@ -125,6 +131,30 @@ async def gather(reads: Iterable[Awaitable[T]]) -> list[T]:
     return await asyncio.gather(*map(limited, reads))
 
 
+@asynccontextmanager
+async def _at_hand(log: StoredLog) -> AsyncIterator[StoredLog]:
+    # An unfinished log is recovered where it lies.
+    if not (log.finished and log.location.startswith(_S3)):
+        yield log
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        copy = os.path.join(folder, "copy.eval")
+        await asyncio.to_thread(fsspec.filesystem("s3").get_file, log.location, copy)
+        yield replace(log, location=copy)
+
+
+async def _read_header(location: str) -> EvalLog:
+    if not location.startswith(_S3):
+        return await read_eval_log_async(location, header_only=True)
+    store = fsspec.filesystem("s3")
+
+    def read() -> EvalLog:
+        with store.open(location, block_size=_HEADER_BYTES) as file:
+            return asyncio.run(read_eval_log_async(file, header_only=True, format="eval"))
+
+    return await asyncio.to_thread(read)
+
+
 async def _read_detail(location: str, epoch: int) -> EpochDetail:
     bulk = {"messages", "events", "attachments"}
     sample = await read_eval_log_sample_async(location, SAMPLE_ID, epoch, exclude_fields=bulk)
@@ -144,7 +174,7 @@ async def _list(source: str) -> list[str]:
 
 async def _header(location: str, damaged: list[Problem]) -> StoredLog | None:
     try:
-        header = await read_eval_log_async(location, header_only=True)
+        header = await _read_header(location)
         stored = (header.eval.metadata or {}).get(METADATA_KEY)
         if not isinstance(stored, dict):
             return None
