@@ -5,6 +5,7 @@ import pytest
 from inspect_ai.log import read_eval_log, write_eval_log
 
 from inspect_coco.results.records import METADATA_KEY
+from support.cli import OBEY, make_task
 from support.logs import arm, at, idd, run, store
 
 
@@ -42,6 +43,14 @@ def test_no_logs_is_exit_1(folder, report):
     assert "logs: not found" in report().err
     folder.mkdir()
     assert report().code == 1
+
+
+def test_an_unknown_kind_of_store_is_refused(tmp_path, cli, embedded):
+    task = make_task(tmp_path / "task")
+    for command in (["report"], ["run", task, *embedded, *OBEY]):
+        result = cli(*command, "--log-dir", "nostore://logs")
+        assert result.code == 3
+        assert "nostore://logs: the logs cannot be listed" in result.err
 
 
 def test_a_task_is_never_counted_twice(tmp_path, folder, report):

@@ -62,12 +62,23 @@ async def find_logs(source: str, damaged: list[Problem]) -> list[StoredLog]:
 
     Those that cannot be read are named in `damaged`: one such file must not block all the rest.
     """
-    locations = [source] if is_file(source) else await _list(source)
+    locations = [source] if is_file(source) else await list_logs(source)
     logs = await gather(_header(location, damaged) for location in locations)
     return sorted(
         (log for log in logs if log),
         key=lambda log: (log.info.started, log.info.position, log.location),
     )
+
+
+async def list_logs(source: str) -> list[str]:
+    if "://" not in source and not os.path.isdir(source):
+        return []
+    try:
+        listed = await list_eval_logs_async(source, formats=["eval"])
+    except Exception as error:
+        # Each kind of store has errors of its own.
+        raise NotReady(f"{source}: the logs cannot be listed: {error}") from error
+    return [log.name.removeprefix("file://") for log in listed]
 
 
 def is_file(source: str) -> bool:
@@ -159,17 +170,6 @@ async def _read_detail(location: str, epoch: int) -> EpochDetail:
     bulk = {"messages", "events", "attachments"}
     sample = await read_eval_log_sample_async(location, SAMPLE_ID, epoch, exclude_fields=bulk)
     return epoch_detail(sample)
-
-
-async def _list(source: str) -> list[str]:
-    if "://" not in source and not os.path.isdir(source):
-        return []
-    try:
-        listed = await list_eval_logs_async(source, formats=["eval"])
-    except Exception as error:
-        # Each kind of store has errors of its own.
-        raise NotReady(f"{source}: the logs cannot be listed: {error}") from error
-    return [log.name.removeprefix("file://") for log in listed]
 
 
 async def _header(location: str, damaged: list[Problem]) -> StoredLog | None:

@@ -16,7 +16,7 @@ from inspect_ai.util import display_type
 from inspect_coco.agents.base import Agent
 from inspect_coco.errors import BadInput, Problem
 from inspect_coco.results.lift import load_counts
-from inspect_coco.results.logs import StoredLog, find_logs, read_run
+from inspect_coco.results.logs import StoredLog, find_logs, list_logs, read_run
 from inspect_coco.results.records import Arm, Cause, EpochRecord, LogInfo, SkipReason
 from inspect_coco.results.summary import EXIT_CODES, RunResult
 from inspect_coco.runner.arm import ArmRun, TaskRun
@@ -70,6 +70,9 @@ async def run_tasks(
 ) -> Ended:
     say = observer.say
     _check_options(tasks, options, where.log_dir)
+    if "://" in where.log_dir:
+        # A store that cannot be reached stops the run before anything is built or checked.
+        await list_logs(where.log_dir)
     stages = plan_stages(tasks, agent, where)
     say(f"Agent: {agent.name}. Sandbox: {stages[0].sandbox_name}. Logs: {where.log_dir}")
     for warning in _warnings(stages, agent, options):
