@@ -1,10 +1,16 @@
 """Harbor tasks through the command line, on a real engine."""
 
+import asyncio
 import secrets
 
 import pytest
 from inspect_ai.log import read_eval_log
 
+from inspect_coco.agents.scripted import Oracle
+from inspect_coco.runner.options import SandboxOptions
+from inspect_coco.runner.stage import open_stages, plan_stages
+from inspect_coco.runner.trial import fresh_trial
+from inspect_coco.tasks.load import Selection, load_tasks
 from support.cli import OBEY, coco, run
 from support.docker import image
 from support.harbor_tasks import (
@@ -99,6 +105,7 @@ CONDUCT = {
         ),
         "fail test_timed_out",
     ),
+    "no-such-user": (doing(SOLVE, toml='[verifier]\nuser = "ghost"'), "error"),
     "no-network": (
         doing(
             SOLVE,
@@ -166,6 +173,24 @@ def test_a_host_variable_needs_the_flag(tmp_path):
     write_cases(tmp_path / "tasks", {"task": CONDUCT["host-variable"][0]}, image())
     result = coco("run", "tasks", *FLAGS, *OBEY, cwd=tmp_path, env={"KEY": KEY})
     assert result.code == 2 and "--env KEY" in result.err
+
+
+def test_an_agent_that_leaves_nothing_has_no_leftovers(tmp_path):
+    cases = {name: CASES[name] for name in ("two-users", "image-health-check", "sidecar")}
+    tasks = load_tasks(Selection([write_cases(tmp_path, cases, image())]))
+    options = SandboxOptions("docker")
+    stages = plan_stages(tasks, Oracle(), options)
+
+    async def graded(stage):
+        async with fresh_trial(stage) as trial:
+            grade = await trial.grade((await trial.run_agent(Oracle())).ending)
+        return grade.passed, grade.had_leftovers
+
+    async def all_graded():
+        async with open_stages(stages, options, print):
+            return await asyncio.gather(*map(graded, stages * 2))
+
+    assert asyncio.run(all_graded()) == [(True, False)] * 6
 
 
 def with_skill(dockerfile, **fields):

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 
 from inspect_coco.agents.install import SKILLS_DIR
 from inspect_coco.box.archive import Archive
-from inspect_coco.box.box import CONTROL, Box, Command
+from inspect_coco.box.box import CONTROL, Box, Command, Wrecked
 from inspect_coco.box.shell import quote
 from inspect_coco.errors import EpochError
 from inspect_coco.runner.stage import Stage
@@ -22,6 +22,7 @@ _SKIPPED = r"\( -name .git -o -name node_modules -o -name site-packages -o -name
 async def furnish(box: Box, stage: Stage, *, and_mark: bool) -> None:
     """Create our folders, unpack the starter files, and learn where and who we are."""
     task, user = stage.task, stage.task.agent_phase.user
+    await _require_users(box, task)
     is_harbor = task.format == "harbor"
     workdir = task.settings.workdir
     root = '"$PWD"' if is_harbor else WORKSPACE
@@ -85,6 +86,15 @@ async def wait_until_healthy(box: Box, task: Task, env: Mapping[str, str]) -> No
             message = f"the health check failed {failures} times: {output.strip()[-500:]}"
             raise EpochError("setup", message.removesuffix(": "), transient=True)
         await asyncio.sleep(check.start_interval_sec if starting else check.interval_sec)
+
+
+async def _require_users(box: Box, task: Task) -> None:
+    """Found only at the test, a missing user would look like the agent's doing."""
+    for user in filter(None, {task.agent_phase.user, task.test_phase.user}):
+        try:
+            await box.script("", user=user)
+        except Wrecked as error:
+            raise EpochError("sandbox", f"the sandbox cannot run as {user}: {error}") from None
 
 
 def _mark(task: Task) -> str:
