@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-live lint schemas requirements
+.PHONY: demo test test-k8s test-live lint schemas requirements
 
 demo: .venv/.run
 	@scripts/demo
@@ -9,6 +9,10 @@ demo: .venv/.run
 test: .venv/.dev
 	@scripts/ensure-sandbox >/dev/null
 	$(BIN)/pytest -q -n auto --maxprocesses 8
+
+# Needs a cluster in KUBECONFIG, and in INSPECT_COCO_TEST_IMAGE an image that it can pull.
+test-k8s: .venv/.dev
+	$(BIN)/pytest -m k8s tests/k8s
 
 # Needs a Snowflake account and the Cortex CLI.
 test-live: .venv/.dev

@@ -6,6 +6,7 @@ a fair chance.
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, field
@@ -29,7 +30,7 @@ from inspect_coco.tasks.model import Task
 # In `remove_skills`: every skill that comes with the CLI.
 ALL_SKILLS = "__all__"
 # On these a host program can be shown.
-_OWN_SANDBOXES = ("bwrap", "docker")
+_OWN_SANDBOXES = ("bwrap", "docker", "k8s")
 _CANNOT_EXECUTE = (126, 127)
 
 
@@ -167,7 +168,8 @@ class CliAgent(Agent):
             body += _copy_image_skills(folder, skills, _tested_names(job))
         payload = b""
         if placement.members:
-            source, payload = await box.stage(Archive(placement.members), job.user)
+            archive = await asyncio.to_thread(Archive, placement.members)
+            source, payload = await box.stage(archive, job.user)
             body += array("old", placement.folders)
             body += f'rm -rf "${{old[@]}}" && unpack {source} . || exit\n'
         body += self._choose_cli() + f"if [[ $cli ]]; then\n{self.survey}\n"

@@ -9,7 +9,7 @@ from inspect_coco import snowflake
 from inspect_coco.agents import make_agent
 from inspect_coco.errors import CocoError
 from inspect_coco.runner.stage import Say
-from inspect_coco.sandboxes import bwrap
+from inspect_coco.sandboxes import bwrap, k8s
 from inspect_coco.sandboxes.choice import OURS
 
 _CLI_AGENTS = ("coco", "claude-code", "codex")
@@ -40,6 +40,10 @@ def examine(connection: str | None, say: Say) -> Iterator[Finding]:
     removed: list[str] = []
     for backend in OURS.values():
         removed += backend.remove_leftovers()
+    try:
+        removed += k8s.remove_leftovers()
+    except CocoError as error:
+        yield Finding("sandbox k8s", False, str(error))
     yield from _snowflake(connection, say, removed)
     yield Finding("leftovers", True, f"removed {', '.join(removed)}" if removed else "none")
 

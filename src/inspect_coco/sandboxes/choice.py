@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from inspect_coco.errors import BadInput, NotReady, Problem
-from inspect_coco.sandboxes import bwrap, docker
+from inspect_coco.sandboxes import bwrap, docker, k8s
 from inspect_coco.sandboxes.request import Backend
 
 OURS: dict[str, Backend] = {"docker": docker, "bwrap": bwrap}
@@ -23,6 +23,8 @@ def choose(name: str) -> tuple[str, Backend]:
         raise NotReady("\n".join(["No sandbox works on this machine. Set up either:", *reasons]))
     if name in OURS:
         return name, OURS[name]
+    if name == "k8s":
+        return name, k8s
     from inspect_coco.sandboxes.other import OtherProvider
 
     return name, OtherProvider(name)

@@ -91,17 +91,22 @@ async def open_exec(
     return created["Id"], await Channel.open(engine, f"/exec/{created['Id']}/start", json={})
 
 
-async def execute(engine: Engine, container: str, command: Command, cwd: str) -> int | None:
-    """The exit code. None when the command did not start, or the engine knows of no end."""
+def supervised(command: Command, cwd: str) -> tuple[list[str], bytes, dict[int, MarkedStream]]:
+    """What to start, the line to send once it has named its process group, and its outputs."""
     mark = b"\x1e" + secrets.token_hex(_MARK_BYTES // 2).encode()
     argv = ["/bin/sh", "-c", _SUPERVISOR, _NAME, cwd, *command.argv]
-    env = [f"{name}={value}" for name, value in command.env.items()]
     streams = {
         STDOUT: MarkedStream(mark, command.stdout),
         STDERR: MarkedStream(mark, command.stderr),
     }
     texts = [" ".join(command.argv).encode(errors="replace"), command.stdin[:_SCRIPT_BYTES]]
-    greeting = b"\n" if any(map(_KILLS_ALL.search, texts)) else mark + b"\n"
+    return argv, b"\n" if any(map(_KILLS_ALL.search, texts)) else mark + b"\n", streams
+
+
+async def execute(engine: Engine, container: str, command: Command, cwd: str) -> int | None:
+    """The exit code. None when the command did not start, or the engine knows of no end."""
+    argv, greeting, streams = supervised(command, cwd)
+    env = [f"{name}={value}" for name, value in command.env.items()]
     exec_id, channel = await open_exec(engine, container, argv, command.user, env)
     group = None
     try:
