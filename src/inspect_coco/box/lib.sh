@@ -75,7 +75,7 @@ kill_strays() {
 # Output goes to files, so that a server which keeps them open holds nothing up. When time is
 # up or the output floods, every stray is killed, and `code` is "timeout" or "flood".
 supervise() {
-  local left=$3 deadline=$((SECONDS + $3 + 1)) wait size
+  local left=$3 deadline=$((SECONDS + $3 + 1)) wait size line
   # An agent's `pkill bash` must not end its own supervision. Children do not inherit handlers.
   trap : HUP INT TERM
   exec 9< <(
@@ -85,14 +85,15 @@ supervise() {
     start <"$2" >"$1.out" 2>"$1.err" &
     echo $! >"$1.pid"
     while wait $!; code=$?; kill -0 $!; do :; done
-    echo "$code"
+    # A read that times out loses what it has read so far, so empty lines take that risk.
+    printf '\n\n%s\n' "$code"
   )
   while :; do
     ((left > 0 && SECONDS < deadline)) && wait=1 || wait=$4
     read -r -t "$wait" -u 9 code
     if (($? <= 128)); then
-      # Nothing more comes, and the writer is gone by the time that the pipe closes.
-      read -r -u 9 _
+      # The code is the last line, and the writer is gone by the time that the pipe closes.
+      while read -r -u 9 line; do code=$line; done
       return
     fi
     if [[ $wait != 1 ]]; then
