@@ -67,6 +67,7 @@ def test_no_rate_where_no_epoch_was_scored():
     assert (task["interval"], task["pass_rate"], task["pass_at_k"]) == (None, None, {})
     assert row(text(arm("a", "EE")), "a") == ["a", "EE", "-", "+2E", "-", "0.90", "not_measured"]
     assert "Epochs 1, 2 not scored (rate_limit): 429 from the provider" in prose(arm("a", "EE"))
+    assert prose(arm("a", "EE")).count("429") == 1
 
 
 def test_a_row_marks_reused_and_missing_epochs():

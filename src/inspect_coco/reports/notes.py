@@ -12,7 +12,7 @@ from inspect_coco.reports import words
 from inspect_coco.results.arms import ArmResult
 from inspect_coco.results.comparison import Pair
 from inspect_coco.results.lift import SkillLift
-from inspect_coco.results.records import Arm, EpochRecord, LogInfo
+from inspect_coco.results.records import Arm, Cause, EpochRecord, LogInfo
 from inspect_coco.results.summary import RunResult, Status, TaskResult
 
 ARM_NAMES: dict[Arm, str] = {
@@ -82,7 +82,7 @@ def by_urgency(results: RunResult) -> list[tuple[str, TaskResult]]:
             list(STATUSES).index(task.status),
             task.info.skipped != "unsound",
             counts.rate if counts.total else 0,
-            not task.causes,
+            not findings(task),
         )
 
     return sorted(zip(task_names(results.tasks), results.tasks, strict=True), key=urgency)
@@ -108,16 +108,20 @@ def reading(task: TaskResult) -> str:
     return f"{text}: {', '.join(filter(None, (task.diagnosis, task.verdict)))}"
 
 
+def findings(task: TaskResult) -> list[Cause]:
+    """The causes that point at a fault. That lift is undecided is said in the table of lifts."""
+    return [cause for cause in task.causes if cause.code != "lift_undecided"]
+
+
 def task_notes(task: TaskResult) -> list[Note]:
     """Evidence first, as it outranks the diagnosis."""
-    notes = [
-        Note(
-            "cause",
-            words.one_line(f"{cause.code}: {cause.message}"),
-            tuple(words.one_line(line, 300) for line in cause.evidence[:_MOST_OF_A_KIND]),
-        )
-        for cause in task.causes
-    ]
+    # For these, later notes give the same epochs, with their output.
+    told_below = {"failing_check", "teardown_failed", *(e.error_code for e in task.main.epochs)}
+    notes = []
+    for cause in findings(task):
+        evidence = () if cause.code in told_below else cause.evidence[:_MOST_OF_A_KIND]
+        quoted = tuple(words.one_line(line, 300) for line in evidence)
+        notes.append(Note("cause", words.one_line(f"{cause.code}: {cause.message}"), quoted))
     notes += _failures(task.main)
     for name, arm in sorted(task.arms.items(), key=lambda item: item[0] != "skill"):
         prefix = "" if arm is task.main else f"{ARM_NAMES[name]}, "

@@ -12,8 +12,9 @@ from inspect_coco.results.load import load_hypothesis
 from inspect_coco.results.logs import FAILURES_SHOWN
 from inspect_coco.results.selection import Found, choose, read_chosen
 
-# The page has room for more failures than the other formats, as far as this total allows.
+# The page has room for more failures than the other formats, up to these limits.
 _PAGE_FAILURES = 400
+_LOG_FAILURES = 20
 
 
 async def stored_report(
@@ -21,7 +22,7 @@ async def stored_report(
 ) -> tuple[str, Sequence[Problem]]:
     """The report, and the logs that it had to leave out."""
     chosen = choose(found, run_id)
-    room = _PAGE_FAILURES // len(chosen) if output == "html" else 0
+    room = min(_LOG_FAILURES, _PAGE_FAILURES // len(chosen)) if output == "html" else 0
     results = await read_chosen(found, chosen, max(FAILURES_SHOWN, room))
     if not results.tasks:
         cause = "holds one arm of a --lift run; name the task's own log too, or the folder"

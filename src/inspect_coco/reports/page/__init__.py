@@ -43,7 +43,7 @@ def run_page(results: RunResult, history: Sequence[PastRun]) -> str:
     page = environment.get_template("page.html").render(
         results=results,
         ranked=ranked,
-        to_fix=[named for named in ranked if named[1].status != "ok" or named[1].causes],
+        to_fix=[(name, t) for name, t in ranked if t.status != "ok" or notes.findings(t)],
         fix_first=_FIX_FIRST,
         anchors={name: f"task-{index}" for index, (name, _) in enumerate(ranked)},
         started=words.moment(min(task.info.started for task in results.tasks)),
