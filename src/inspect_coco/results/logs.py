@@ -183,6 +183,9 @@ async def _header(location: str, damaged: list[Problem]) -> StoredLog | None:
             damaged.append(Problem(location, cause))
             return None
         info = LogInfo.model_validate(stored)
+        if info.target is None and not info.skipped:
+            # `inspect eval --epochs` overrides the task's own number.
+            info = info.model_copy(update={"epochs": header.eval.config.epochs or info.epochs})
         return StoredLog(location, info, header.status != "started", _counts(header))
     except Exception as error:
         damaged.append(_unreadable(location, error))
