@@ -8,7 +8,6 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
-from inspect_ai.log import read_eval_log
 
 from inspect_coco.agents import make_agent
 from inspect_coco.agents.base import AgentResult
@@ -55,15 +54,6 @@ def isolated(folder):
     # Docker's contexts are kept under the real HOME.
     docker = os.environ.get("DOCKER_CONFIG", str(Path.home() / ".docker"))
     return env | {"DOCKER_CONFIG": docker, "SNOWFLAKE_HOME": str(folder / "home/.snowflake")}
-
-
-def sample(result, name, cwd):
-    """The first epoch of a task, from its log."""
-    return read_eval_log(str(cwd / result.tasks[name]["log"]), resolve_attachments=True).samples[0]
-
-
-def record(result, name, cwd):
-    return sample(result, name, cwd).scores["verification"].metadata
 
 
 @dataclass

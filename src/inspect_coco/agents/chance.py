@@ -8,6 +8,7 @@ from inspect_coco.agents.events import Reader
 from inspect_coco.agents.faults import Fault, fault_in
 from inspect_coco.agents.gateway.forward import Forwarder
 from inspect_coco.agents.gateway.relay import Relay
+from inspect_coco.box.box import Wrecked
 from inspect_coco.box.stream import Ending
 from inspect_coco.errors import EpochError, NotReady
 
@@ -25,7 +26,7 @@ class Attempt:
     relay: Relay | None = None
     ending: Ending = field(default_factory=Ending)
     has_worked: bool = False
-    # The end of what the CLI printed outside its events.
+    # The end of what the CLI itself said, which holds none of the model's words.
     last_words: str = ""
     lost: tuple[float, Fault | None] = (0, None)
 
@@ -34,8 +35,10 @@ class Attempt:
         self.ending = ending
         self.has_worked = reader.started or bool(self.calls and self.calls.answered)
         self.lost = self.calls.time_lost() if self.calls else (reader.waited, reader.fault)
-        lines = (ending.stderr.strip(), reader.note_noise())
-        said = lines[0] or ("" if self.has_worked else lines[1])
+        reader.note_noise()
+        said = ending.stderr.strip()
+        if not (said or self.has_worked):
+            said = "".join(message.text for message in reader.transcript.messages()[-1:])
         self.last_words = reader.transcript.clean(" ".join(said.splitlines()[-8:]), _MAX_REASON)
 
     @property
@@ -50,17 +53,23 @@ def unfair(attempt: Attempt, agent: str, login_fix: str) -> EpochError | NotRead
         return None
     if reader.finished and (attempt.has_worked or not attempt.calls):
         return None
+    if failure := _relay_failure(attempt):
+        # Only an agent that has run something can have broken it, and only from inside.
+        if reader.acted and isinstance(failure, Wrecked):
+            return None
+        message = f"model calls could not be relayed to the host: {failure}"
+        return EpochError("sandbox", message, transient=True)
     fault = _held_up(attempt) if ending.timed_out else _gave_up(attempt)
     if fault:
         fault = Fault(fault.kind, reader.transcript.clean(fault.reason, _MAX_REASON))
+        if reader.acted and not attempt.calls and fault.kind in ("login", "model"):
+            # Both have worked in this run, so neither is a reason to stop all the others.
+            fault = Fault("outage" if fault.kind == "login" else "other", fault.reason)
         if error := fault.error(agent, login_fix):
             return error
-    if error := _relay_error(attempt):
-        return error
-    is_silent_success = ending.exit_code == 0 and not (fault or attempt.calls)
-    if attempt.has_worked or ending.timed_out or is_silent_success:
+    if attempt.has_worked or ending.timed_out:
         return None
-    said = (fault and fault.reason) or attempt.last_words or _last_message(reader)
+    said = (fault and fault.reason) or attempt.last_words
     how = "was killed" if ending.exit_code is None else f"exited {ending.exit_code}"
     message = f"{agent} {how} before it started work: {said}".removesuffix(": ")
     return EpochError("agent_start", message, transient=(ending.exit_code or 0) > 128)
@@ -68,13 +77,14 @@ def unfair(attempt: Attempt, agent: str, login_fix: str) -> EpochError | NotRead
 
 def _gave_up(attempt: Attempt) -> Fault | None:
     """The host's view comes first, since it has the provider's status and words."""
-    faults = [attempt.calls and attempt.calls.fault, attempt.reader.fault]
+    told = attempt.reader.fault
     if attempt.calls:
-        # A connection that failed short of the host is the relay's affair.
-        faults = [fault for fault in faults if fault and (faults[0] or fault.kind != "outage")]
-    elif attempt.ending.exit_code and not (faults[1] and faults[1].reason):
-        faults.append(fault_in(attempt.last_words))
-    found = [fault for fault in faults if fault]
+        faults = [attempt.calls.fault, told]
+    elif (told and told.reason) or (attempt.has_worked and attempt.ending.exit_code == 0):
+        faults = [told]
+    else:
+        faults = [told, fault_in(attempt.last_words)]
+    found = filter(None, faults)
     return min(found, key=lambda fault: (fault.kind == "other", not fault.reason), default=None)
 
 
@@ -85,18 +95,11 @@ def _held_up(attempt: Attempt) -> Fault | None:
     return fault if seconds >= _TOO_MUCH_LOST * attempt.limit else None
 
 
-def _relay_error(attempt: Attempt) -> EpochError | None:
-    """Only an agent that has run something can have broken the relay, and only from inside."""
-    relay = attempt.relay
-    if not (relay and relay.failure):
+def _relay_failure(attempt: Attempt) -> Wrecked | EpochError | None:
+    """Set if the relay's being out of order is what ended the run."""
+    relay, reader = attempt.relay, attempt.reader
+    if not relay:
         return None
-    if attempt.ending.timed_out and relay.seconds_down < _TOO_MUCH_LOST * attempt.limit:
-        return None
-    if attempt.reader.acted and not isinstance(relay.failure, EpochError):
-        return None
-    message = f"model calls could not be relayed to the host: {relay.failure}"
-    return EpochError("sandbox", message, transient=True)
-
-
-def _last_message(reader: Reader) -> str:
-    return "".join(message.text[:_MAX_REASON] for message in reader.transcript.messages()[-1:])
+    if attempt.ending.timed_out:
+        return relay.failure if relay.seconds_down >= _TOO_MUCH_LOST * attempt.limit else None
+    return relay.failure if reader.fault or not attempt.has_worked else None

@@ -33,8 +33,8 @@ _ENV = {
     # Without this, root may not skip the permission prompts.
     "IS_SANDBOX": "1",
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
-    # The host waits out passing faults. These are for a reply that breaks off.
-    "CLAUDE_CODE_MAX_RETRIES": "2",
+    # The host waits out refusals. These are for a reply that breaks off, or a lost connection.
+    "CLAUDE_CODE_MAX_RETRIES": "4",
     # Or an epoch could be taken by another model than the one that is being measured.
     "CLAUDE_CODE_NO_MODEL_FALLBACK": "1",
 }

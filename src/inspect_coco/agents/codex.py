@@ -38,12 +38,13 @@ class Codex(CliAgent):
 
     def launch(self, setting: Setting) -> Launch:
         settings = setting.job.task.settings
-        # The host waits out passing faults. These retries are for a reply that breaks off.
+        # The host waits out refusals. These retries are for a reply that breaks off.
         provider = (
             f'{{name="host",base_url="{setting.url}",wire_api="responses",'
-            "request_max_retries=0,stream_max_retries=2}"
+            "request_max_retries=0,stream_max_retries=4}"
         )
         config = [f"model_providers.host={provider}", "model_provider=host"]
+        # Both would call other hosts, at the start and at the end.
         config += ["analytics.enabled=false", "features.plugins=false"]
         if not setting.has_network:
             # The search is the provider's, and would get past the sandbox.
@@ -96,7 +97,7 @@ class _Events(Reader):
                 is_bundled = _BUNDLED in roots.get(path.partition("/")[0], path)
                 (self._bundled if is_bundled else self._own).add(name)
                 self.offer([name])
-        if self.offered is None and "SKILL.md" not in json.dumps(body.get("input")):
+        if self.offered is None and "/SKILL.md" not in json.dumps(body.get("input")):
             # With no skill at all there is no list. One in a form unknown here tells nothing.
             self.offer([])
 

@@ -85,7 +85,8 @@ class Cortex(CliAgent):
     def error(self, setting: Setting, attempt: Attempt) -> EpochError | NotReady | None:
         reader = attempt.reader
         said = f"{attempt.last_words} {reader.fault.reason if reader.fault else ''}".strip()
-        if not reader.finished and snowflake.is_trial_refusal(said):
+        has_answered = reader.started and reader.finished
+        if not has_answered and snowflake.is_trial_refusal(said):
             return NotReady(
                 f"coco: Snowflake does not let this account run the CLI unattended ({said}). "
                 f"Use a paid account, or a dedicated Cortex Code trial. {_WITHOUT}"

@@ -55,7 +55,6 @@ class Reader:
         # Why the CLI passed over a plugin or a skill.
         self.load_errors: list[str] = []
         self.failed_commands: list[str] = []
-        self.has_events = False
         self._secrets = secrets
         self._placed = placed
         self._loaded: list[str] = []
@@ -84,19 +83,18 @@ class Reader:
         for start, end, event in _objects(line):
             self._add_noise(line[position:start])
             self.note_noise()
-            position, self.has_events = end, True
+            position = end
             self.event(event)
         self._add_noise(line[position:])
 
-    def note_noise(self) -> str:
-        """Put what was printed since the last event in the transcript, and return it."""
+    def note_noise(self) -> None:
+        """Put what was printed since the last event in the transcript."""
         text = self._noise
         if (cut := self._noise_size - len(text)) > 0:
             text = f"{self._secrets.mask_excerpt(text)}\n[{cut:,} characters of output cut]"
         self._noise, self._noise_size = "", 0
         if text:
             self.transcript.note(text.strip())
-        return text.strip()
 
     def offer(self, names: Sequence[object]) -> None:
         more = (self.transcript.name(name) for name in names if isinstance(name, str))

@@ -32,7 +32,7 @@ _CODES: dict[Kind, str] = {
     "outage": "api_error server_error timeout_error",
 }
 _STATUS = re.compile(
-    r"(?:^|\(|\b(?:http(?:/[\d.]+)?|status|code|error|returned|with)\W{1,3})([45]\d\d)\b(?![.,]\d)",
+    r"(?:^|\(|\b(?:http(?:/[\d.]+)?|status|code|error|returned)\W{1,3})([45]\d\d)\b(?![.,]\d)",
     re.I | re.M,
 )
 _PHRASES: dict[Kind, str] = {
@@ -80,13 +80,12 @@ class Fault:
 
 def fault_of(reason: str, status: object = None, *codes: object) -> Fault:
     """A code outranks the status: OpenAI's 429, for one, may mean that the money is gone."""
+    number = status if isinstance(status, int) else 0
     for kind, names in _CODES.items():
-        is_vague = kind == "outage" and status in _STATUSES
+        is_vague = kind == "outage" and number in _STATUSES
         if not is_vague and any(code in names.split() for code in codes):
             return Fault(kind, reason)
-    if not isinstance(status, int):
-        return Fault("other", reason)
-    return Fault(_STATUSES.get(status, "outage" if status >= 500 else "other"), reason)
+    return Fault(_STATUSES.get(number, "outage" if number >= 500 else "other"), reason)
 
 
 def fault_in(complaint: str) -> Fault:

@@ -66,7 +66,8 @@ def place(bundles: Sequence[Bundle], layout: Layout) -> Placement:
     for bundle in bundles:
         root, found = f"{layout.plugins}/{safe_name(bundle.name)}", {}
         if bundle.is_plugin:
-            packed += members(bundle.files, root)
+            # A suite may name several skills of one plugin.
+            packed += () if root in folders else members(bundle.files, root)
             folders.append(root)
             if (searched := layout.plugin_folders(bundle)) is not None:
                 plugins.append(root)
@@ -84,7 +85,7 @@ def place(bundles: Sequence[Bundle], layout: Layout) -> Placement:
                 packed.append(Member(folder, Entry(folder, bundle.root, stat.S_IFLNK, link=link)))
             else:
                 packed += members(skill.files, folder)
-    return Placement(tuple(packed), tuple(folders), tuple(skills), tuple(plugins))
+    return Placement(tuple(packed), tuple(folders), tuple(skills), tuple(dict.fromkeys(plugins)))
 
 
 def manifest(bundle: Bundle, *manifest_folders: str) -> dict[str, object]:

@@ -47,6 +47,7 @@ def check_offered(skills: Sequence[Skill], result: AgentResult, *, installed: bo
             why = (
                 "; ".join(filter(None, (skill.front_matter_problem, *result.load_errors)))
                 or _byte_order_mark(skill)
+                or _complaint(skill, result.ending.stderr)
                 or "it is not among the skills that the agent lists"
             )
             message = f"the agent did not discover the skill {skill.name!r}: {why}"
@@ -105,6 +106,10 @@ def _may_be_unlisted(skill: Skill) -> bool:
 def _byte_order_mark(skill: Skill) -> str | None:
     has_one = skill.source.read_bytes().startswith(codecs.BOM_UTF8)
     return "its file starts with a byte order mark; save it as plain UTF-8" if has_one else None
+
+
+def _complaint(skill: Skill, stderr: str) -> str:
+    return stderr.partition(f"/{skill.folder_name}/SKILL.md: ")[2].partition("\n")[0][:300]
 
 
 def _present(name: str, evidence: str) -> EpochError:

@@ -30,8 +30,8 @@ _END = b"0\r\n\r\n"
 _REQUEST = re.compile(r"POST (/[\w/]*)(?:\?([\w=&.-]*))? HTTP/1\.[01]", re.ASCII)
 _HEADER = re.compile(r"([\w-]+):[ \t]*([ -~]*?)[ \t]*", re.ASCII)
 _NOT_PASSED_ON = re.compile(
-    r"host|connection|keep-alive|upgrade|te|trailer|expect|(content|transfer|accept)-encoding"
-    r"|content-length|(set-)?cookie|(proxy-)?authorization|(x-)?api-key|location"
+    r"host|connection|keep-alive|upgrade|te|trailer|expect|(transfer|accept)-encoding"
+    r"|retry-after.*|content-length|(set-)?cookie|(proxy-)?authorization|(x-)?api-key|location"
     r"|x-forwarded-.*|x-(http-)?method.*|x-(original|rewrite)-url"
 )
 
@@ -115,7 +115,7 @@ class Forwarder:
             if is_turn:
                 self._note(fault, started)
             wait = max(pause, asked)
-            if not (is_turn and refusal and fault and self._is_worth_waiting(fault, wait)):
+            if not (is_turn and refusal and fault and self._is_worth_waiting(fault, wait, pause)):
                 out += refusal
                 return
             await asyncio.sleep(wait)
@@ -171,12 +171,15 @@ class Forwarder:
             self._lost += max(0, started - self._failing_since)
             self._failing_since = None
 
-    def _is_worth_waiting(self, fault: Fault, wait: float) -> bool:
+    def _is_worth_waiting(self, fault: Fault, wait: float, pause: float) -> bool:
         """A new attempt at the epoch would pay again for all the work so far."""
         if not (fault.is_transient and self._failing_since):
             return False
         worked = self._failing_since - self._started
         patience = min(max(worked, _LEAST_PATIENCE), _MOST_PATIENCE)
+        if pause == _FIRST_PAUSE and wait > pause:
+            # The provider has said how long it will take, which is worth believing once.
+            patience = _MOST_PATIENCE
         return time.monotonic() + wait - self._failing_since <= patience
 
     def _masked(self, data: bytes) -> bytes:
@@ -191,6 +194,11 @@ def _passed_on(headers: Iterable[tuple[str, str]]) -> dict[str, str]:
 def _head(status: int, headers: Iterable[tuple[str, str]]) -> bytes:
     """Chunked, so that the CLI can tell a reply that broke off from a whole one."""
     fields = _passed_on(headers) | {"transfer-encoding": "chunked", "connection": "close"}
+    # httpx has decoded the body.
+    fields.pop("content-encoding", None)
+    if status >= 400:
+        # The host has tried all that is worth trying.
+        fields["x-should-retry"] = "false"
     lines = "".join(f"{name}: {value}\r\n" for name, value in fields.items())
     return f"HTTP/1.1 {status} {httpx.codes.get_reason_phrase(status)}\r\n{lines}\r\n".encode()
 

@@ -19,7 +19,7 @@ from typing import Any
 
 import anyio
 
-from inspect_coco.box.box import Box, Wrecked
+from inspect_coco.box.box import SCRIPT_TIMEOUT, Box, Wrecked
 from inspect_coco.box.shell import quote
 from inspect_coco.errors import EpochError
 
@@ -52,7 +52,7 @@ class Relay:
     """`answer` takes a raw request, and yields the raw reply in pieces, marking the last."""
 
     def __init__(self, box: Box, user: str | None, port: int, limit: float, answer: Answer) -> None:
-        # The latest failure, and how long the relay was out of order in all.
+        # Why the relay is out of order now, and for how long it has been in all.
         self.failure: Wrecked | EpochError | None = None
         self.seconds_down = 0.0
         self._box, self._user, self._port, self._limit = box, user, port, limit
@@ -142,8 +142,12 @@ class Relay:
         while not self._closing:
             try:
                 if (piece := await self._send(line, data)) is not None:
+                    self.failure = None
                     return piece
-                await self._restart()
+                if await self._restart():
+                    self.failure = None
+                    continue
+                self.failure = Wrecked("the relay was killed, and could not be started again")
             except (Wrecked, EpochError) as error:
                 self.failure = error
             started = time.monotonic()
@@ -160,14 +164,16 @@ class Relay:
             "cat >&3 || exit; section piece; base64 <&3 2>/dev/null || (($? == 1)) || exit\nfi"
         )
         payload = b"%s\r\nContent-Length: %d\r\n\r\n%s" % (line, len(data), data)
-        found = await self._box.script(body, payload=payload, user=self._user, timeout=self._limit)
+        limit = self._limit + SCRIPT_TIMEOUT
+        found = await self._box.script(body, payload=payload, user=self._user, timeout=limit)
         try:
             return base64.b64decode(found["piece"]) if "piece" in found else None
         except binascii.Error:
             raise Wrecked("the relay's output was garbled") from None
 
-    async def _restart(self) -> None:
+    async def _restart(self) -> bool:
         async with self._mending:
-            if not self._closing:
-                self.failure = Wrecked("the relay was killed")
-                await self._box.script(start_script(self._port), user=self._user)
+            if self._closing:
+                return True
+            found = await self._box.script(start_script(self._port), user=self._user)
+            return found["port"].isdecimal()

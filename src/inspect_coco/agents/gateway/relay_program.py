@@ -18,9 +18,11 @@ import select
 import signal
 import socket
 import sys
+from contextlib import suppress
 
 PIECE = 4 << 20
 MAX_CALL = 64 << 20
+PR_SET_NAME = 15
 
 
 def send(connection: socket.socket, data: bytes | bytearray) -> None:
@@ -106,8 +108,10 @@ def main() -> None:
     # An agent's `pkill python` is meant for its own programs.
     for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
-    if os.access("/proc/self/comm", os.W_OK):
-        os.write(os.open("/proc/self/comm", os.O_WRONLY), b"coco-relay")
+    with suppress(ImportError, OSError, AttributeError):
+        import ctypes
+
+        ctypes.CDLL(None).prctl(PR_SET_NAME, b"coco-relay", 0, 0, 0)
     serve(server)
 
 
