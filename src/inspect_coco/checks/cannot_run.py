@@ -70,7 +70,9 @@ def _is_the_agents(survey: Survey, name: str) -> bool:
     if _INSTALLS.search(re.sub(r"(?i)\b(not|n't|no|never|already|pre)\W.*", "", _asked(survey))):
         return not _RUNNERS.fullmatch(name) or survey.told.has(name.removesuffix("x"))
     if WELL_KNOWN.fullmatch(name):
-        return survey.told.has(f"{name}.py") or survey.told.has(f"bin/{name}")
+        made = rf"\b(called|named|own|minimal|tiny)\W+{re.escape(name)}\b"
+        placed = any(map(survey.told.has, (f"{name}.py", f"bin/{name}", f"{name}/__init__")))
+        return placed or bool(re.search(made, survey.task.instruction))
     return survey.told.has(name)
 
 
@@ -95,7 +97,8 @@ def _commands(survey: Survey, grade: Grade) -> Iterator[_Fault]:
     functions = {name for script in code.scripts.values() for name in script.functions}
     for call in code.calls:
         name = call.command
-        if not call.needed or name in functions or "/" in name or UNKNOWN in name:
+        needed = call.needed or (call.captured and WELL_KNOWN.fullmatch(name))
+        if not needed or name in functions or "/" in name or UNKNOWN in name:
             continue
         seen = re.search(
             rf"(?<![\w-]){re.escape(name)}\W?: (command not found|No such)", grade.output

@@ -83,7 +83,7 @@ class TestCode:
     @cached_property
     def brings_own_tools(self) -> bool:
         """Then what the sandbox lacks says little about what the test will find."""
-        return any(
+        return bool(re.search(r"sys\.modules|meta_path|['\"]pip['\" ]", self.text)) or any(
             _OWN_TOOLS.search(re.sub(r"(#|\becho\b).*", "", script.text))
             for script in self.scripts.values()
         )
@@ -99,12 +99,12 @@ class TestCode:
         variables = {"0/..": task.tests_dir, "PWD": ".", "TEST_DIR": task.tests_dir}
         self.scripts[name] = script = Script(name, text, variables)
         for call in script.calls:
-            sure = certain and not call.conditional
+            sure = certain and (call.needed or call.captured) and not call.conditional
             for path in self._files_run_by(call):
-                self._add_file(path, by_bash=call.program in SHELLS, certain=sure and call.needed)
+                self._add_file(path, by_bash=call.program in SHELLS, certain=sure)
             if PYTHON.fullmatch(call.program) and (code := _inline_code(call)):
                 offset = call.line - ("-c" in call.words)
-                self.modules.append(Module(name, code, offset, False, sure and call.needed))
+                self.modules.append(Module(name, code, offset, False, sure))
 
     def _add_file(self, path: str, *, by_bash: bool, certain: bool) -> None:
         name, entry = f"tests/{path}", self._task.tests.files[path]

@@ -7,7 +7,7 @@ import re
 from functools import cached_property
 
 from inspect_coco.checks.cannot_run import WELL_KNOWN
-from inspect_coco.checks.code import read_start
+from inspect_coco.checks.code import read_start, runs_pytest
 from inspect_coco.checks.needs import Need
 from inspect_coco.checks.shell import UNKNOWN
 from inspect_coco.checks.survey import Survey
@@ -16,7 +16,7 @@ from inspect_coco.results.records import Cause
 from inspect_coco.scorers.changes import Work
 
 _MOST_SHOWN = 5
-_NOUNS = {"path": "path", "text": "exact text", "module": "module", "option": "option"}
+_NOUNS = {"text": "exact text", "result": "exact text"}
 # Words that a language or a file format dictates, which an agent knows without being told.
 _SYNTAX = set(
     words_of("""
@@ -35,6 +35,7 @@ _SYNTAX = set(
     project tool build system metadata spec kind api properties required items models columns
     depends container file sources tests logging get logger
     value traceback exception workdir cmd entrypoint expose phony
+    two three four five six seven eight nine ten eleven twelve twenty thirty hundred thousand
     """)
 )
 # Words of a message or a heading, which no computation gives.
@@ -50,8 +51,15 @@ _OPEN_ANSWER = re.compile(
     r"capital|classif|determin|diagnos|quer|fetch|download)",
     re.I,
 )
+_TOOL_MAKES_FILES = re.compile(
+    r"\b(unpack|unzip|untar|decompress|clone|download|compile|scaffold|init|install)"
+    r"|\bextract\b.*\b(archive|zip|tar|tgz)",
+    re.I,
+)
 _CONFIG = re.compile(r"ya?ml|toml|package\.json|compose", re.I)
-_IDENTIFIER = re.compile(r"[A-Za-z]{2,}(_[A-Za-z0-9]+)+|[A-Za-z](_[A-Za-z]+)+|[A-Z]{3,}-[A-Z\d]+")
+_IDENTIFIER = re.compile(
+    r"[A-Za-z]{2,}(_[A-Za-z0-9]+)+|[A-Za-z](_[A-Za-z]+)+|[A-Z]{4,}(-[A-Z]|-?\d)"
+)
 
 
 def hidden_requirements(survey: Survey, solved: Work | None) -> Cause | None:
@@ -104,7 +112,9 @@ class _Judge:
                 dictated = _CONFIG.search(survey.task.instruction) or "_" not in value
                 novel = value.isidentifier() and not (dictated and set(words_of(value)) <= _SYNTAX)
                 return novel and not given and self._chosen(value) and self._is_closed
-            case "text":
+            case "result" if self._solved is None:
+                return False
+            case "text" | "result":
                 return any(map(self._is_hidden_text, re.split(r"[\0\n]", value)))
         return False
 
@@ -144,6 +154,8 @@ class _Judge:
         root = next((r for r in survey.roots if whole.startswith(r.rstrip("/") + "/")), None)
         if survey.supplied.has(name) or survey.code.own_file(path) or not self._chosen(name):
             return False
+        if self._solved is None and _TOOL_MAKES_FILES.search(survey.task.instruction):
+            return False
         # Outside the workspace, only a solution shows that a path is the work's.
         if root is None and (self._solved is None or whole.startswith("/logs/")):
             return False
@@ -154,6 +166,10 @@ class _Judge:
     def _is_hidden_text(self, text: str) -> bool:
         text = text.strip()
         if self._told.has(text) or not self._chosen(text):
+            return False
+        if re.search(r"passed|failed", text, re.I) and any(
+            map(runs_pytest, self._survey.code.calls)
+        ):
             return False
         known = self._told.words | self._test_data.words | _SYNTAX
         novel = {word for word in words_of(text) if len(word) > 2 and word not in known}
@@ -166,5 +182,4 @@ class _Judge:
         if _IDENTIFIER.search(text) or novel & _WORDING:
             return True
         # A solution may also spell out a computed answer, but rarely one that reads as a sentence.
-        shouted = any(word.upper() in text and len(word) > 3 for word in novel)
-        return self._solved is not None and (shouted or (len(novel) > 1 and not text.istitle()))
+        return self._solved is not None and len(novel) > 1 and not text.istitle()

@@ -10,8 +10,9 @@ from typing import Literal
 from inspect_coco.checks.code import PYTHON, SHELLS, TestCode, module_run_by, runs_pytest
 from inspect_coco.checks.shell import UNKNOWN, Call
 
+# A `result` is what a function must return for given arguments.
 # An `input` is something that the test makes or hands to the work, and may well expect back.
-Kind = Literal["path", "module", "name", "key", "option", "text", "input"]
+Kind = Literal["path", "module", "name", "key", "option", "text", "result", "input"]
 
 _READERS = (
     *("cat", "head", "tail", "wc", "diff", "cmp", "sort", "uniq", "cut", "stat", "ls", "cd"),
@@ -48,10 +49,9 @@ def literal_parts(pattern: str) -> list[str]:
 def shell_needs(code: TestCode) -> Iterator[Need]:
     functions = {name for script in code.scripts.values() for name in script.functions}
     for call in code.calls:
-        # Bash leaves what a heredoc or a redirection holds to the command, so it is made here.
         supplied = list(call.writes)
         found = list(_demands(call, code))
-        if call.needed and not call.conditional:
+        if (call.needed or call.captured) and not call.conditional:
             yield from (Need(kind, value, call.place) for kind, value in found)
         only_speaks = call.program in functions or (call.program == "echo" and not call.writes)
         if not (only_speaks or call.program in ("test", *_READERS, *_PROGRAM_FIRST)):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import posixpath
+import re
 import sys
 from collections import defaultdict
 from collections.abc import Iterator
@@ -19,6 +20,7 @@ _SEARCHES = ("search", "match", "fullmatch")
 _SPEAKS = ("print", "fail", "skip", "exit", "AssertionError", "get", "connect", "raises", "dirname")
 _AFFIXES = ("startswith", "endswith")
 _SUPPLY_NOTHING = (*_JOINS, *_SAME_PATH, *_READS, *_EXISTS, *_SEARCHES, *_SPEAKS, *_AFFIXES)
+_FAILS = re.compile(r"^raise (?!SystemExit\(0)|exit\([^0)]|\bfail\(|(error|failure)s\.append")
 _MOST_VALUES = 20
 
 
@@ -35,8 +37,11 @@ class _Reader:
         self._parents = {c: node for node in self._nodes for c in ast.iter_child_nodes(node)}
         self._bound: defaultdict[str, list[ast.expr]] = defaultdict(list)
         self._imported: dict[str, str] = {}
+        self._taken: dict[str, str] = {}
         for node in self._nodes:
             match node:
+                case ast.ImportFrom(str(source), names):
+                    self._taken |= {alias.asname or alias.name: source for alias in names}
                 case ast.Assign([ast.Name(name)], value) | ast.For(ast.Name(name), value):
                     self._bound[name].append(value)
                 case ast.Import(names):
@@ -73,14 +78,12 @@ class _Reader:
         match node:
             case ast.Call():
                 yield from self._call_demands(node)
-            case ast.Compare(left, [ast.In()], _) if self._is_asserted(node):
-                yield from (("text", value) for value in self._values(left))
-            case ast.Compare(left, [ast.Eq()], [right]) if self._is_asserted(node):
-                for side in (left, right):
-                    yield from (("text", value) for value in self._values(side))
-                    if isinstance(side, ast.Dict):
-                        keys = (key for key in side.keys if key)
-                        yield from (("key", value) for key in keys for value in self._values(key))
+            case ast.Compare(left, [ast.In() | ast.NotIn() as op], [right]):
+                if self._is_asserted(node, isinstance(op, ast.In)):
+                    yield from self._expected(left, right)
+            case ast.Compare(left, [ast.Eq() | ast.NotEq() as op], [right]):
+                if self._is_asserted(node, isinstance(op, ast.Eq)):
+                    yield from (*self._expected(left, right), *self._expected(right, left))
             case ast.Subscript(owner, ast.Constant(str(key)), ast.Load()):
                 if "environ" not in ast.unparse(owner):
                     yield "key", key
@@ -104,16 +107,41 @@ class _Reader:
             patterns += call.args[:1] if name in _SEARCHES else []
             if name in _AFFIXES:
                 yield from (("text", v) for arg in call.args[:1] for v in self._values(arg)[:1])
-        elif name in ("assertIn", "assertEqual"):
-            yield from (("text", value) for arg in call.args[:2] for value in self._values(arg))
+        elif name in ("assertIn", "assertEqual") and len(call.args) > 1:
+            first, second = call.args[:2]
+            yield from (*self._expected(first, second), *self._expected(second, first))
         for pattern in (value for node in patterns for value in self._values(node)):
             yield from (("text", part) for part in literal_parts(pattern))
 
+    def _expected(self, wanted: ast.expr, actual: ast.expr) -> Iterator[tuple[Kind, str]]:
+        if isinstance(actual, ast.Name):
+            actual = self._bound.get(actual.id, [actual])[-1]
+        is_result = any(
+            isinstance(node, ast.Call) and node.args and self._is_imported_work(node.func)
+            for node in ast.walk(actual)
+        )
+        yield from (("result" if is_result else "text", value) for value in self._values(wanted))
+        if isinstance(wanted, ast.Dict):
+            yield from (("key", v) for key in wanted.keys if key for v in self._values(key))
+
+    def _is_imported_work(self, function: ast.expr) -> bool:
+        module = self._imported.get(ast.unparse(function).partition(".")[0]) or self._taken.get(
+            ast.unparse(function)
+        )
+        return bool(module) and str(module).partition(".")[0] not in sys.stdlib_module_names
+
     def _supplied(self, node: ast.AST) -> Iterator[str]:
+        if isinstance(node, ast.Call):
+            yield from (keyword.arg for keyword in node.keywords if keyword.arg)
         if isinstance(node, ast.Dict) and not isinstance(self._parents[node], ast.Compare):
             given: list[ast.expr] = [node]
+        elif isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Store):
+            given = [node.slice]
         elif not isinstance(node, ast.Call):
             return
+        elif _called(node) == "print" and not self._module.in_file:
+            # The script around this code may be looking for it.
+            given = node.args
         elif _writes(node) or _called(node).startswith(("write", "mkdir", "touch")):
             given = [*node.args, getattr(node.func, "value", node.func)]
         elif _called(node).startswith("assert") or _called(node) in _SUPPLY_NOTHING:
@@ -155,6 +183,8 @@ class _Reader:
                 return [value for item in items for value in self._values(item, depth + 1)]
             case ast.Attribute(inner, "parent") | ast.Call(ast.Attribute(_, "dirname"), [inner]):
                 return [posixpath.dirname(path) for path in self._values(inner, depth + 1)]
+            case ast.Call(func, [_, fallback]) if re.search("environ|getenv", ast.unparse(func)):
+                return self._values(fallback, depth + 1)
             case ast.BinOp(left, ast.Div(), right):
                 return self._joined([left, right], depth)
             case ast.Call(ast.Attribute(ast.Name("Path" | "os"), "cwd" | "getcwd")):
@@ -179,13 +209,18 @@ class _Reader:
             isinstance(node, ast.List) and isinstance(call, ast.Call) and _called(call) in runners
         )
 
-    def _is_asserted(self, node: ast.AST) -> bool:
-        parent = self._parents[node]
-        if isinstance(parent, ast.BoolOp):
-            return isinstance(parent.op, ast.And) and self._is_asserted(parent)
-        if isinstance(parent, ast.Call):
-            return _called(parent) == "assertTrue"
-        return isinstance(parent, ast.Assert) and node is parent.test
+    def _is_asserted(self, node: ast.AST, wanted: bool = True) -> bool:
+        """Whether the test fails unless the expression has the wanted truth value."""
+        match parent := self._parents[node]:
+            case ast.UnaryOp(ast.Not()):
+                return self._is_asserted(parent, not wanted)
+            case ast.BoolOp(op):
+                return isinstance(op, ast.And) == wanted and self._is_asserted(parent, wanted)
+            case ast.Call():
+                return _called(parent) == ("assertTrue" if wanted else "assertFalse")
+            case ast.If(test, body) if node is test:
+                return not wanted and bool(_FAILS.search(ast.unparse(body[-1])))
+        return wanted and isinstance(parent, ast.Assert) and node is parent.test
 
     def _is_required(self, node: ast.AST) -> bool:
         """Not in a branch, an alternative, a message, or a test that may be skipped."""
@@ -193,7 +228,9 @@ class _Reader:
             match parent:
                 case ast.If(test) if node is not test and "__name__" not in ast.unparse(test):
                     return False
-                case ast.Try() | ast.IfExp() | ast.BoolOp(ast.Or()) | ast.Match():
+                case ast.Try() | ast.IfExp() | ast.Match():
+                    return False
+                case ast.BoolOp(ast.Or()) if not self._is_asserted(parent, False):
                     return False
                 case ast.Assert(msg=message) if node is message:
                     return False

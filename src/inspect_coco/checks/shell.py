@@ -20,6 +20,7 @@ _FAILS = re.compile(
     re.I,
 )
 _PASSES = re.compile(r"\bexit\s+0|\becho\s+\W?1(\.0)?\b|\b(reward|ok)=1|\bpass", re.I)
+_REFUTES = re.compile(r"no|refute|fail|absent|warn|opt|reject")
 _ERREXIT = re.compile(r"^\s*set\s+(-\w*e|.*errexit)|^#!.*sh\s+-\w*e", re.M)
 
 
@@ -32,6 +33,8 @@ class Call:
     line: int
     # A pass needs it to succeed, if it is reached.
     needed: bool
+    # Its output is kept, so a pass probably needs it too.
+    captured: bool
     # It is in a branch or a function that a pass may never reach.
     conditional: bool
     reads: tuple[str, ...] = ()
@@ -62,9 +65,19 @@ class Script:
         self._variables = {variable: [value] for variable, value in variables.items()}
 
     @cached_property
-    def functions(self) -> set[str]:
+    def functions(self) -> dict[str, str]:
         found = (node for node in _walk(self._root) if node.type == "function_definition")
-        return {_text(node.child_by_field_name("name")) for node in found}
+        return {_name(node): _text(node) for node in found}
+
+    @cached_property
+    def _callers(self) -> dict[str, Node]:
+        """Each function's first call from outside any function."""
+        callers: dict[str, Node] = {}
+        for statement in self._root.children:
+            for node in _walk(statement) if statement.type != "function_definition" else ():
+                if node.type == "command" and _name(node) in self.functions:
+                    callers.setdefault(_name(node), node)
+        return callers
 
     @cached_property
     def calls(self) -> list[Call]:
@@ -77,6 +90,8 @@ class Script:
                 calls += self._calls(node, [self._values(part) for part in parts if part])
             elif node.type in ("unary_expression", "binary_expression") and _is_test(node):
                 words = [[_text(c)] if _is_operator(c) else self._values(c) for c in node.children]
+                # A pattern such as *"text"* comes in pieces.
+                words[2:] = [["".join(w[0] for w in words[2:])]] if words[3:] else words[2:]
                 calls += self._calls(node, [["test"], *words])
         return calls
 
@@ -104,7 +119,8 @@ class Script:
         return values
 
     def _calls(self, node: Node, parts: list[list[str]]) -> Iterator[Call]:
-        needed, conditional = self._role(node)
+        differs = parts[0] == ["test"] and ["!="] in parts
+        role = self._role(node, wanted=not differs)
         reads, writes, heredoc = self._redirects(node)
         line = node.start_point.row + 1
         for index in range(max(map(len, parts), default=0)):
@@ -115,7 +131,19 @@ class Script:
                 while len(words) > 1 and re.match(r"-|[\d.]+[smh]?$|\w+=|[A-Z]+$", words[0]):
                     words = words[1:]
             place = f"{self.name}:{line}"
-            yield Call(tuple(words), place, line, needed, conditional, reads, writes, heredoc)
+            words = ["=" if differs and word == "!=" else word for word in words]
+            yield Call(tuple(words), place, line, *role, reads, writes, heredoc)
+            if inner := self._checked_by_helper(words):
+                yield Call(inner, place, line, True, False, role[2], reads)
+
+    def _checked_by_helper(self, words: list[str]) -> tuple[str, ...]:
+        """The command in a line such as `check "has a title" grep -q Title page.md`."""
+        body = self.functions.get(words[0], "")
+        if '"$@"' in body and _FAILS.search(body) and not _REFUTES.search(words[0]):
+            for index, word in enumerate(words[1:3], 1):
+                if word in ("test", "[", "grep"):
+                    return tuple("test" if w == "[" else w for w in words[index:] if w != "]")
+        return ()
 
     def _redirects(self, node: Node) -> tuple[tuple[str, ...], tuple[str, ...], str]:
         reads: list[str] = []
@@ -133,9 +161,10 @@ class Script:
         files = (path for path in writes if not (path.isdecimal() or path.startswith("/dev/")))
         return tuple(reads), tuple(files), heredoc
 
-    def _role(self, node: Node) -> tuple[bool, bool]:
+    def _role(self, node: Node, *, wanted: bool) -> tuple[bool, bool, bool]:
         """Follow the command's status outwards, to where it decides the test or is dropped."""
-        wanted, needed, conditional, captured = True, None, False, False
+        needed, conditional, captured = None, False, False
+        entered = set()
         while parent := node.parent:
             kind, verdict = parent.type, None
             if kind == "negated_command" or _negates(parent, node):
@@ -150,7 +179,13 @@ class Script:
                 conditional |= skipped
             elif kind == "while_statement" and node.type != "do_group":
                 verdict = False
-            conditional |= kind in ("function_definition", "case_item", "while_statement")
+            elif kind == "function_definition":
+                if (caller := self._callers.get(_name(parent))) and caller.id not in entered:
+                    entered.add(caller.id)
+                    node = caller
+                    continue
+                conditional = True
+            conditional |= kind in ("case_item", "while_statement")
             if verdict is None and kind in _BLOCKS and (after := _next_statement(node)):
                 counts = self.stops_at_errors or re.search(r"\$\?|PIPESTATUS|^exit$", _text(after))
                 if node not in parent.children_by_field_name("condition"):
@@ -158,7 +193,7 @@ class Script:
             if needed is None:
                 needed = verdict
             node = parent
-        return captured or (wanted if needed is None else needed), conditional
+        return wanted if needed is None else needed, captured, conditional
 
 
 _BLOCKS = ("program", "compound_statement", "subshell", "do_group", "else_clause", "if_statement")
@@ -169,12 +204,23 @@ def _in_list(parent: Node, node: Node, wanted: bool) -> tuple[bool | None, bool]
     operator = _text(parent.children[1])
     if operator not in ("&&", "||", "-o"):
         return None, False
+    if _fails_if_true(parent):
+        return (False, True) if operator == "&&" else (None, False)
     if node != parent.children[0]:
         return (None, False) if operator == "&&" else (False, True)
     fails = bool(_FAILS.search(_text(parent.children[-1])))
     if operator == "&&":
         return (not wanted if fails else None), False
     return fails and wanted, False
+
+
+def _fails_if_true(node: Node) -> bool:
+    """Whether this is the condition of an `if` that fails the test."""
+    while node.parent and node.parent.type in ("list", "binary_expression", "test_command"):
+        node = node.parent
+    if node.parent is None or node not in node.parent.children_by_field_name("condition"):
+        return False
+    return node.parent.type == "if_statement" and bool(_in_if(node.parent, node, False)[0])
 
 
 def _in_if(parent: Node, node: Node, wanted: bool) -> tuple[bool | None, bool]:
@@ -231,6 +277,10 @@ def _walk(root: Node) -> Iterator[Node]:
         node = stack.pop()
         yield node
         stack += reversed(node.children)
+
+
+def _name(node: Node) -> str:
+    return _text(node.child_by_field_name("name"))
 
 
 def _text(node: Node | None) -> str:

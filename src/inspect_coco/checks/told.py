@@ -29,12 +29,13 @@ class Told:
 
     def __init__(self, prose: str, data: str) -> None:
         self._prose = prose
+        self._cased_data = data
         self._data = data.lower()
         self.text = f"{prose.lower()}\n{self._data}"
 
     @cached_property
     def words(self) -> set[str]:
-        return set(words_of(self._prose)) | set(words_of(self._data))
+        return {*words_of(f"{self._prose}\n{self._cased_data}"), *words_of(self.text)}
 
     def has(self, text: str) -> bool:
         return text.lower() in self.text
