@@ -104,4 +104,5 @@ def _check_yaml_size(path: Path, text: str) -> None:
             cause = f"has more than {MAX_YAML_NODES:,} values once its aliases are expanded"
         else:
             continue
-        raise BadInput(Problem(path, cause, f"line {event.start_mark.line + 1}"))
+        mark = event.start_mark
+        raise BadInput(Problem(path, cause, f"line {mark.line + 1}" if mark else ""))

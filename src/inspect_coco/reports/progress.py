@@ -56,12 +56,11 @@ class Progress:
         self._counts[record.outcome] += 1
         tally = ", ".join(f"{self._counts[name]} {name}" for name in ("pass", "fail", "error"))
         self._bar.update(self._row, advance=1, description=tally)
-        if self._live and record.outcome == "pass" and not record.teardown_failed:
+        if self._live and record.outcome == "pass":
             return
         notes = [
             *(label.replace("_", " ") for label in record.labels),
             *(["reused"] if record.reused else []),
-            *(["teardown.sh failed"] if record.teardown_failed else []),
             *([record.reason[:200]] if record.outcome == "error" else []),
         ]
         arm = "" if info.arm == "skill" else f" [{info.arm}]"

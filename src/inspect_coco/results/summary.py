@@ -72,7 +72,9 @@ class TaskResult:
     @property
     def next_step(self) -> str:
         """Evidence outranks the table."""
-        if self.causes:
+        # Which check failed says where, not why, so the instruction's own faults still come first.
+        vague = self.diagnosis in ("instruction_issue", "mixed") and self.info.idd.readable
+        if self.causes and not (vague and self.causes[0].code == "failing_check"):
             return self.causes[0].next_step
         return NEXT_STEPS[self.diagnosis if self.complete else "not_measured"]
 

@@ -57,6 +57,7 @@ class ArmRun:
         self._backoff: dict[int, float] = {}
         self._admitted: set[int] = set()
         self._live: dict[int, Epoch] = {}
+        self._unannounced: dict[int, EpochRecord] = {}
         # One waiter for a slot from each arm, so that arms and tasks take turns.
         self._turnstile = asyncio.Lock()
         self._considered: defaultdict[int, asyncio.Event] = defaultdict(asyncio.Event)
@@ -79,8 +80,10 @@ class ArmRun:
             return None
         return EarlyStop(id=id, epoch=epoch, reason=self.shared.pace.stopped or "decided")
 
-    async def complete_sample(self, *_: Any, **__: Any) -> None:
-        """Inspect leaves this out after an error, so `end` does the work."""
+    async def complete_sample(self, id: str | int, epoch: int, scores: dict[str, Any]) -> None:
+        """By now the epoch is stored, so it is safe to tell the user that it is finished."""
+        if record := self._unannounced.pop(epoch, None):
+            self.shared.on_epoch(self.info, record)
 
     async def complete_task(self) -> dict[str, Any]:
         self.shared.stage.for_arm(self.info.arm).release_files()
@@ -110,7 +113,7 @@ class ArmRun:
         score = None
         if old := self._reused.get(state.epoch):
             score = await restore(old, state)
-            self.shared.on_epoch(self.info, old.record.model_copy(update={"reused": True}))
+            self._unannounced[state.epoch] = old.record.model_copy(update={"reused": True})
         elif epoch := self._live.get(state.epoch):
             score = await epoch.score(self.shared.controls)
         reason = self.info.skipped or self.shared.pace.stopped
@@ -132,7 +135,7 @@ class ArmRun:
                 self._release(number, epoch.tokens if epoch else None, code)
             if epoch and epoch.record:
                 self._outcomes[number] = epoch.record.passed
-                self.shared.on_epoch(self.info, epoch.record)
+                self._unannounced[number] = epoch.record
             elif code:
                 self._backoff[number] = backoff(code, self._attempts[number])
             elif epoch and not self.shared.pace.stopped:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import asyncio
 import random
+import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,6 +17,8 @@ import anyio
 from inspect_coco.runner.stage import Say
 
 _THROTTLES = ("rate_limit", "overloaded", "agent_reported")
+_EPOCH_BYTES = 128 << 10
+_AMPLE_BYTES = 256 << 20
 _BACKOFF_SECONDS = {"rate_limit": 3.0, "overloaded": 3.0}
 _MAX_BACKOFF_SECONDS = 120.0
 
@@ -27,7 +30,9 @@ def backoff(code: str, attempt: int) -> float:
 
 
 class Pace:
-    def __init__(self, jobs: int, say: Say, max_tokens: int | None = None) -> None:
+    def __init__(
+        self, jobs: int, say: Say, max_tokens: int | None = None, log_dir: str | None = None
+    ) -> None:
         self.jobs = jobs
         # Why no more epochs start.
         self.stopped: str | None = None
@@ -42,17 +47,26 @@ class Pace:
         self._largest: int | None = None
         self._running: dict[object, float] = {}
         self._finished = asyncio.Event()
+        self._log_dir = log_dir if log_dir and "://" not in log_dir else None
+        self._free_at_start = shutil.disk_usage(self._log_dir).free if self._log_dir else 0
 
     async def acquire(self, holder: object) -> bool:
         """Wait for a slot. False, with no slot held, once the run is stopping."""
         await self._slots.acquire_on_behalf_of(holder)
         try:
             while not self.stopped and not self._within_budget():
-                self._finished.clear()
-                await self._finished.wait()
+                if self._running:
+                    self._finished.clear()
+                    await self._finished.wait()
+                else:
+                    self.stop(
+                        f"Stopped at {self._spent:,} tokens: another epoch could pass "
+                        f"--max-tokens {self._max_tokens:,}. --resume runs the rest."
+                    )
         except BaseException:
             self._slots.release_on_behalf_of(holder)
             raise
+        self._watch_disk()
         if self.stopped:
             self._slots.release_on_behalf_of(holder)
             return False
@@ -107,17 +121,20 @@ class Pace:
             self._lowered_at, self._successes = time.monotonic(), 0
             self.say(f"The agent's provider is throttling, so {limit} at a time for now.")
 
+    def _watch_disk(self) -> None:
+        """An epoch that cannot be stored is money lost. Each write needs room for a whole log."""
+        if self._log_dir:
+            free = shutil.disk_usage(self._log_dir).free
+            needed = max(0, self._free_at_start - free) + _EPOCH_BYTES * (len(self._running) + 1)
+            if free < min(needed, _AMPLE_BYTES):
+                self.stop(
+                    f"The disk of {self._log_dir} is full. Make room; --resume runs the rest."
+                )
+
     def _within_budget(self) -> bool:
         """Leave room for every running epoch to cost as much as the dearest so far."""
         if self._max_tokens is None:
             return True
         if self._largest is None:
             return not self._running
-        if self._spent + (len(self._running) + 1) * self._largest <= self._max_tokens:
-            return True
-        if not self._running:
-            self.stop(
-                f"Stopped at {self._spent:,} tokens: another epoch could pass "
-                f"--max-tokens {self._max_tokens:,}. --resume runs the rest."
-            )
-        return False
+        return self._spent + (len(self._running) + 1) * self._largest <= self._max_tokens

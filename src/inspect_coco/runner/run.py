@@ -79,7 +79,7 @@ async def run_tasks(
         say(warning)
     refused = [refusal(stage) for stage in stages]
     ready = [stage for stage, reason in zip(stages, refused, strict=True) if not reason]
-    pace = Pace(where.jobs, say, options.max_tokens)
+    pace = Pace(where.jobs, say, options.max_tokens, where.log_dir)
     baselines = [other for stage in ready if options.lift for other in add_baseline(stage)]
     async with open_stages([*ready, *baselines], where, say):
         with stop_on_signals(pace, say):

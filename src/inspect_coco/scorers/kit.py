@@ -61,13 +61,18 @@ class Kit:
 
     def changed(self, listing: str) -> set[str]:
         """The watched files that `sha256sum` did not list with their own hash."""
-        seen = set(re.findall(r"^\\?([0-9a-f]{64}) [ *](.*)$", listing, re.M))
+        seen = set(listed_hashes(listing))
         escapes = {ord("\\"): "\\\\", ord("\n"): "\\n", ord("\r"): "\\r"}
         return {
             path
             for path, digest in self.hashes.items()
             if seen.isdisjoint({(digest, as_printed(p)) for p in (path, path.translate(escapes))})
         }
+
+
+def listed_hashes(listing: str) -> list[tuple[str, str]]:
+    """The hash and name on each line that `sha256sum` printed."""
+    return re.findall(r"^\\?([0-9a-f]{64}) [ *](.*)$", listing, re.M)
 
 
 def as_printed(path: str) -> str:

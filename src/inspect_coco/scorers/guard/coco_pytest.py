@@ -227,7 +227,8 @@ def plugins_of_the_agent() -> Iterator[str]:
                 entry_points = ConfigParser(delimiters=("=",), interpolation=None, strict=False)
                 entry_points.optionxform = str  # type: ignore[assignment, method-assign]
                 entry_points.read(path, encoding="utf-8")
-                yield from entry_points["pytest11"] if "pytest11" in entry_points else ()
+                if entry_points.has_section("pytest11"):
+                    yield from entry_points["pytest11"]
 
 
 def add_workspace() -> None:
