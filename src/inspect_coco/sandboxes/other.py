@@ -34,13 +34,14 @@ class OtherProvider:
         return None
 
     def problems(self, request: SandboxRequest) -> list[Problem]:
-        asked = {"network_mode": not request.network, "storage_mb": request.storage_mb}
+        asked: dict[str, object] = {"no-network": not request.network}
+        asked["storage_mb"] = request.storage_mb
         takes_compose = self.provider.is_docker_compatible()
         if not takes_compose:
             asked |= {
                 "an image": request.image,
-                "a Dockerfile": bool(request.build_context),
-                "a compose file": bool(request.compose),
+                "a Dockerfile": request.build_context,
+                "a compose file": request.compose,
                 "cpus": request.cpus,
                 "memory_mb": request.memory_mb,
             }
@@ -133,8 +134,8 @@ class _WithPrograms(SandboxEnvironment):
     async def sample_init(
         cls, task_name: str, config: Any, metadata: dict[str, str]
     ) -> dict[str, SandboxEnvironment]:
-        started: dict[str, SandboxEnvironment]
-        started = await config.provider.sample_init(task_name, config.compose, metadata)
+        provider: type[SandboxEnvironment] = config.provider
+        started = await provider.sample_init(task_name, config.compose, metadata)
         try:
             await programs.upload(next(iter(started.values())), config.programs)
         except BaseException:

@@ -156,12 +156,13 @@ class K8sSandbox(CommandSandbox):
         if self._end:
             return True
         now, main = await self._release.pods(timeout), self._pods[MAIN]
-        if end := pods.removed(main, now):
+        end = next(filter(None, (pods.removed(pod, now) for pod in self._pods.values())), None)
+        end = end or pods.stopped(main, now, is_shielded=self._is_shielded)
+        if end and not end.from_within:
+            # The pod that would tell why it was evicted is soon replaced.
             with suppress(ClusterError):
                 if pods.filled_own_disk(await self._release.events(main)):
                     end = pods.End("the sandbox ran out of disk space", from_within=True)
-        others = filter(None, (pods.removed(pod, now) for pod in self._pods.values()))
-        end = end or next(others, None) or pods.stopped(main, now, is_shielded=self._is_shielded)
         self._end = self._end or end
         return self._end is not None
 
