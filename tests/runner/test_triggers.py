@@ -1,18 +1,23 @@
 """`triggers`: finding its files, judging a run, the statistics, and the command."""
 
+import asyncio
 import signal
+from dataclasses import replace
 
 import pytest
+from inspect_ai.model import ModelOutput, ModelUsage, get_model
 
+from inspect_coco.agents import make_agent
 from inspect_coco.errors import BadInput
 from inspect_coco.reports.triggers import triggers_text
 from inspect_coco.results.triggers import QueryResult, TriggerResults, TriggerRun
 from inspect_coco.runner.skill_use import under_test
+from inspect_coco.runner.triggers import run_triggers
 from inspect_coco.skills import TriggerCase
 from inspect_coco.stats.rates import rate_interval
 from inspect_coco.tasks.triggers import load_triggers
 from support import bwrap, cli, cortex
-from support.agent_clis import isolated
+from support.agent_clis import isolated, options_from
 from support.cortex import steps
 from support.model_server import ModelServer, script
 from support.skill_files import skill, write
@@ -138,6 +143,22 @@ def test_the_real_clis(agent, embedded, tmp_path):
         result = triggers("billing/skills/refunds", *flags, cwd=tmp_path, env=env)
     assert (result.code, answers(result)) == (0, [["yes"], ["no"]])
     assert result.json["queries"][0]["runs"][0]["tokens"] < 4 * 1120
+
+
+def test_react(embedded, tmp_path):
+    project(tmp_path)
+    agent = make_agent("react")
+    task, cases = load_triggers(tmp_path / "billing/evals/r", [], {"epochs": 2})
+    calls = [("bash", {"command": "ls"}), ("skill", {"name": "refunds"})]
+    outputs = [ModelOutput.for_tool_call("model", *call) for call in calls]
+    outputs.append(ModelOutput.from_content("model", "No skill is needed."))
+    for output in outputs:
+        output.usage = ModelUsage()
+    model = get_model("mockllm/model", custom_outputs=outputs)
+    task = replace(task, settings=replace(task.settings, model=model))
+    where = replace(options_from(embedded), jobs=1)
+    found = asyncio.run(run_triggers(task, cases, agent, where, 1.0, print))
+    assert [run.loaded for run in found.queries[0].runs] == ["yes", "no"]
 
 
 def test_ctrl_c_shows_what_is_known_and_cleans_up(tmp_path):

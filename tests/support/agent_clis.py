@@ -88,13 +88,17 @@ class Ran:
         return "\n".join(message.text for message in self.result.messages)
 
 
+def options_from(flags):
+    pairs = zip(flags[::2], flags[1::2], strict=True)
+    return SandboxOptions(**{flag.removeprefix("--"): value for flag, value in pairs})
+
+
 def run_cases(agent_name, cases, flags, env, folder):
     """Run them in real sandboxes, in this process: no refused login stops the others."""
     with pytest.MonkeyPatch.context() as patch:
         for name, value in env.items():
             patch.setenv(name, value)
-        named = {flag[2:]: value for flag, value in zip(flags[::2], flags[1::2], strict=True)}
-        where = SandboxOptions(**named, log_dir=str(folder / "logs"))
+        where = options_from(flags)
         return asyncio.run(_run_all(make_agent(agent_name), cases, where, folder))
 
 

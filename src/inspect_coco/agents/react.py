@@ -6,7 +6,15 @@ from collections.abc import Sequence
 
 import anyio
 from inspect_ai.agent import AgentState, react
-from inspect_ai.model import ChatMessageUser, GenerateConfig, Model, ModelUsage, get_model
+from inspect_ai.model import (
+    ChatMessageSystem,
+    ChatMessageUser,
+    GenerateConfig,
+    Model,
+    ModelUsage,
+    execute_tools,
+    get_model,
+)
 from inspect_ai.tool import Tool, ToolDef, ToolError
 
 from inspect_coco.agents.base import Agent, AgentResult, Job
@@ -80,7 +88,7 @@ class _Loop:
         loop = react(prompt=prompt, tools=tools, model=self._generate, submit=False)
         self._scope.deadline = anyio.current_time() + job.task.settings.timeout_sec
         with self._scope:
-            state = await loop(state)
+            state = await (self._probe(state, prompt, tools) if job.stop_when else loop(state))
             self._ending = Ending(exit_code=0)
         if self._ending.timed_out:
             try:
@@ -100,7 +108,14 @@ class _Loop:
             error=self._error,
         )
 
-    async def _generate(self, state: AgentState, tools: Sequence[Tool]) -> AgentState:
+    async def _probe(self, state: AgentState, prompt: str, tools: Sequence[ToolDef]) -> AgentState:
+        """For `triggers`, which has no Inspect sample. Inspect's loop runs only inside one."""
+        state.messages.insert(0, ChatMessageSystem(content=prompt))
+        while (await self._generate(state, tools)).output.message.tool_calls:
+            state.messages.extend((await execute_tools(state.messages, tools)).messages)
+        return state
+
+    async def _generate(self, state: AgentState, tools: Sequence[Tool | ToolDef]) -> AgentState:
         job = self._job
         self._at_turn_limit = self._turns == job.task.settings.max_turns
         if self._at_turn_limit or (job.stop_when and job.stop_when(self._loaded)):

@@ -85,7 +85,11 @@ class _Asker:
                     run = await self._once(case, epoch)
                 except CocoError as caught:
                     error = caught
-                    run = TriggerRun("unknown", reason=self.stage.secrets.clip(str(error), 900))
+                except Exception as caught:
+                    # A fault of our own must not lose the runs that are paid for.
+                    error = EpochError("internal", f"{type(caught).__name__}: {caught}")
+            if error:
+                run = TriggerRun("unknown", reason=self.stage.secrets.clip(str(error), 900))
             code = error.code if isinstance(error, EpochError) else None
             # Every other run would end the same way.
             if isinstance(error, NotReady) or code == "skill_not_discovered":
