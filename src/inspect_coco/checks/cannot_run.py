@@ -98,15 +98,20 @@ def _commands(survey: Survey, grade: Grade) -> Iterator[_Fault]:
     for call in code.calls:
         name = call.command
         needed = call.needed or (call.captured and WELL_KNOWN.fullmatch(name))
-        if not needed or name in functions or "/" in name or UNKNOWN in name:
+        # A path may be the agent's to fill, unless it is a runner's, outside the workspace.
+        is_runner = _RUNNERS.fullmatch(call.program) and name.startswith("/")
+        is_path = "/" in name and (not is_runner or name.startswith(tuple(survey.roots)))
+        if not needed or name in functions or is_path or UNKNOWN in name:
             continue
+        is_runner = is_runner or any(word.strip("./").endswith("tests") for word in call.operands)
         seen = re.search(
             rf"(?<![\w-]){re.escape(name)}\W?: (command not found|No such)", grade.output
         )
         certain = not (call.conditional or code.brings_own_tools)
         if name not in survey.lacking("command") or not (seen or certain):
             continue
-        unnamed = not WELL_KNOWN.fullmatch(name) and _WRITES_COMMAND.search(survey.task.instruction)
+        is_tool = is_runner or WELL_KNOWN.fullmatch(name)
+        unnamed = not is_tool and _WRITES_COMMAND.search(survey.task.instruction)
         if not (_is_the_agents(survey, name) or unnamed):
             evidence = f"{call.place}: {name}: command not found"
             yield f"it calls {name}, which the sandbox lacks", evidence, _provide(name)

@@ -49,7 +49,7 @@ def literal_parts(pattern: str) -> list[str]:
 def shell_needs(code: TestCode) -> Iterator[Need]:
     functions = {name for script in code.scripts.values() for name in script.functions}
     for call in code.calls:
-        supplied = list(call.writes)
+        supplied = [*call.writes, call.heredoc]
         found = list(_demands(call, code))
         if (call.needed or call.captured) and not call.conditional:
             yield from (Need(kind, value, call.place) for kind, value in found)
@@ -57,7 +57,6 @@ def shell_needs(code: TestCode) -> Iterator[Need]:
         if not (only_speaks or call.program in ("test", *_READERS, *_PROGRAM_FIRST)):
             demanded = {value for _, value in found}
             supplied += [word for word in call.words[1:] if word not in demanded]
-            supplied.append(call.heredoc)
             if PYTHON.fullmatch(call.program) and not any(map(is_file_name, call.operands[:1])):
                 supplied = list(call.writes)
         elif call.program == "echo" and "|" in _line(code, call).partition("echo")[2].split():

@@ -21,6 +21,7 @@ _SPEAKS = ("print", "fail", "skip", "exit", "AssertionError", "get", "connect", 
 _AFFIXES = ("startswith", "endswith")
 _SUPPLY_NOTHING = (*_JOINS, *_SAME_PATH, *_READS, *_EXISTS, *_SEARCHES, *_SPEAKS, *_AFFIXES)
 _FAILS = re.compile(r"^raise (?!SystemExit\(0)|exit\([^0)]|\bfail\(|(error|failure)s\.append")
+_NOT_THE_WORK = re.compile(r"environ|pragma|information_schema|headers", re.I)
 _MOST_VALUES = 20
 
 
@@ -85,7 +86,7 @@ class _Reader:
                 if self._is_asserted(node, isinstance(op, ast.Eq)):
                     yield from (*self._expected(left, right), *self._expected(right, left))
             case ast.Subscript(owner, ast.Constant(str(key)), ast.Load()):
-                if "environ" not in ast.unparse(owner):
+                if not _NOT_THE_WORK.search(ast.unparse(owner)):
                     yield "key", key
             case ast.List(items) if self._is_command(node):
                 words = [value for item in items for value in self._values(item)]
@@ -121,6 +122,11 @@ class _Reader:
             for node in ast.walk(actual)
         )
         yield from (("result" if is_result else "text", value) for value in self._values(wanted))
+        match wanted:
+            case ast.Call(ast.Attribute(owner, "get"), [ast.Constant(str(name))]):
+                given = isinstance(actual, ast.Constant) and actual.value is not None
+                if given and not _NOT_THE_WORK.search(ast.unparse(owner)):
+                    yield "key", name
         if isinstance(wanted, ast.Dict):
             yield from (("key", v) for key in wanted.keys if key for v in self._values(key))
 

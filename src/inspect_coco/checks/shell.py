@@ -16,10 +16,11 @@ UNKNOWN = "\0"
 _WRAPPERS = ("timeout", "env", "exec", "time", "nice", "nohup", "stdbuf")
 _FAILS = re.compile(
     r"\b(exit|return)\s+[1-9]|^\W*(false|exit)\W*$|\b(fail\w*|die|fatal|err(or)?|abort)\b"
-    r"|\b(status|rc|code|errors?|failures?|bad)\W*(=\W*1|\+)|\becho\s+\W?0(\.0)?\b|\b(reward|ok)=0",
+    r"|\b(status|rc|code|errors?|failures?|bad)\W*(=\W*1|\+)"
+    r"|\becho\s+\W?0(\.0)?\b|\b(r|reward|score|ok)=0",
     re.I,
 )
-_PASSES = re.compile(r"\bexit\s+0|\becho\s+\W?1(\.0)?\b|\b(reward|ok)=1|\bpass", re.I)
+_PASSES = re.compile(r"\bexit\s+0|\becho\s+\W?1(\.0)?\b|\b(r|reward|score|ok)=1|\bpass", re.I)
 _REFUTES = re.compile(r"no|refute|fail|absent|warn|opt|reject")
 _ERREXIT = re.compile(r"^\s*set\s+(-\w*e|.*errexit)|^#!.*sh\s+-\w*e", re.M)
 
@@ -98,7 +99,9 @@ class Script:
     def _assign(self, node: Node) -> None:
         name = _text(node.child_by_field_name("name") or node.child_by_field_name("variable"))
         values = [v for part in node.children_by_field_name("value") for v in self._values(part)]
-        self._variables[name] = values or [UNKNOWN]
+        in_doubt = name in self._variables and self._role(node, wanted=True)[2]
+        in_doubt |= node.parent is not None and node.parent.type in ("if_statement", "list")
+        self._variables[name] = values if values and not in_doubt else [UNKNOWN]
 
     def _values(self, node: Node) -> list[str]:
         """What a word may be: there are several when it holds a loop's variable."""
@@ -148,7 +151,7 @@ class Script:
     def _redirects(self, node: Node) -> tuple[tuple[str, ...], tuple[str, ...], str]:
         reads: list[str] = []
         writes: list[str] = []
-        heredoc = ""
+        heredoc = "".join(_text(c) for c in node.children if c.type == "herestring_redirect")
         # The parser hangs a redirection on the whole list or pipeline that it ends.
         while node.parent and node.parent.type in ("list", "pipeline") and not node.next_sibling:
             node = node.parent

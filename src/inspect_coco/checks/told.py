@@ -10,7 +10,8 @@ _PLACEHOLDER = re.compile(r"<[^<>\s]+>|\$?\{[^{}\s]*\}|\$\w+|\*+|\[\w+\]|\b[A-Z]
 _CONVENTIONAL = re.compile(
     r"(readme|license|changelog|contributing|skill|requirements|setup|pyproject|package(-lock)?|"
     r"tsconfig|index|main|__init__|__main__|conftest|dbt_project|profiles|(docker-)?compose|cargo|"
-    r"go|pom|manifest|snowflake|plugin)\.\w+|\..*|\w+file|workflows|node_modules|bin|dist|target"
+    r"go|pom|manifest|snowflake|plugin)\.\w+|\..*|a\.out|"
+    r"\w+file|workflows|node_modules|bin|dist|target"
 )
 
 
