@@ -85,8 +85,9 @@ def suite(sandbox, image, tmp_path_factory):
         "skill": {"instruction": 'cp "$INSPECT_COCO_SKILLS_DIR"/greet/hello out.txt'},
         "wrecks": {"instruction": f"{SOLVE}; rm -f /bin/bash /usr/bin/bash"},
         "out-of-memory": {
-            "instruction": f"{SOLVE}; echo 1000 >/proc/1/oom_score_adj; tail /dev/zero",
-            "toml": "[environment]\nmemory_mb = 512",
+            # No process's end frees this memory, so with cgroups v1 too the first one is killed.
+            "instruction": f"{SOLVE}; exec head -c 60M /dev/zero >/dev/shm/fill",
+            "toml": "[environment]\nmemory_mb = 40",
         },
         "out-of-disk": {
             "instruction": f"{SOLVE}; head -c 100M /dev/zero >fill; sleep 300",
@@ -209,6 +210,14 @@ def test_waiting_for_room_costs_the_agent_no_time(sandbox, tmp_path):
     epochs = len(nodes) + 2
     result = run(".", *sandbox, *OBEY, *ONCE, "--epochs", epochs, cwd=tmp_path)
     assert result.outcomes("crowded") == ["pass"] * epochs
+
+
+def test_a_user_that_is_not_root_can_check_and_run(sandbox, tmp_path):
+    files = {"compose.yaml": "services: {default: {user: '65534'}}", "solution/solve.sh": SOLVE}
+    make_task(tmp_path / "task", test=f"{TEST} && ((UID == 65534))", files=files)
+    write(tmp_path, {"agent.sh": SOLVE})
+    result = run("task", *sandbox, "--agent-cmd", "bash agent.sh", "--epochs", 1, cwd=tmp_path)
+    assert result.outcomes("task") == ["pass"], result.tasks
 
 
 def test_an_image_that_cannot_be_had_is_an_error(image, tmp_path):

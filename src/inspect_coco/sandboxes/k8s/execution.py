@@ -30,6 +30,7 @@ _BECOME = f"""
 if [[ ${{user%%:*}} != "$UID" && $(id -u -- "${{user%%:*}}" 2>/dev/null) != "$UID" ]]; then
   ((UID == 0)) || {{ echo {quote(NOT_ROOT)} >&2; exit 126; }}
   IFS=: read -r _ _ _ group _ HOME _ < <(getent passwd "${{user%%:*}}")
+  [[ $group || $user == [0-9]* ]] || {{ echo "the image has no user $user" >&2; exit 126; }}
   [[ $user == *:* || $group ]] || user+=:0
   export HOME=${{HOME:-/}}
   set -- "$(PATH=$PATH:/usr/sbin type -P chroot || echo chroot)" "--userspec=$user" /

@@ -20,6 +20,8 @@ from inspect_coco.sandboxes.k8s.release import Release
 from inspect_coco.sandboxes.k8s.values import (
     MAIN,
     USER_VALUES,
+    WORKSPACE,
+    add_folder,
     chart_values,
     has_policies,
     look_up,
@@ -28,9 +30,12 @@ from inspect_coco.sandboxes.k8s.values import (
 from inspect_coco.sandboxes.request import Prepared, SandboxRequest
 
 _NO_RUNTIME = "CLUSTER_DEFAULT"
+_LOOK_TIMEOUT = 120
 _CAPS = {"cpus": "cpu", "memory": "memory", "disk": "ephemeral-storage"}
 # A suite mostly has one image, and a trial start costs seconds.
 _image_ids: dict[str, str] = {}
+# By image: its user is not root, and cannot make the folder.
+_needs_workspace: dict[str, bool] = {}
 _failures: dict[str, EpochError] = {}
 
 
@@ -46,16 +51,19 @@ def settle(request: SandboxRequest, say: Callable[[str], None]) -> Prepared:
     cluster = _checked_cluster(runtime, policies=has_policies(user))
     text = json.dumps(values)
     images = {name: service["image"] for name, service in values["services"].items()}
-    if text not in _failures and not _image_ids.keys() >= set(images.values()):
+    is_known = images[MAIN] in _needs_workspace and _image_ids.keys() >= set(images.values())
+    if not is_known and text not in _failures:
         say(f"Starting {', '.join(dict.fromkeys(images.values()))} once on the cluster")
         with start_blocking_portal() as portal:
             portal.call(_try_out, cluster, text, images)
     if text in _failures:
         raise _failures[text]
+    if _needs_workspace[images[MAIN]] and not request.is_harbor:
+        add_folder(main, "workspace", WORKSPACE)
     ids = {name: _image_ids[image] for name, image in images.items()}
     config = K8sConfig(
         cluster=cluster,
-        values=text,
+        values=json.dumps(values),
         image_ids=ids,
         workdir=request.workdir,
         is_harbor=request.is_harbor,
@@ -105,6 +113,9 @@ async def _try_out(cluster: Cluster, values: str, images: Mapping[str, str]) -> 
     release = Release(cluster)
     try:
         started = await release.install("trial", values)
+        look = ["bash", "-c", f"[[ -e {WORKSPACE} || -w / ]] || echo needed"]
+        found = await K8sSandbox(release, started).exec(look, timeout=_LOOK_TIMEOUT)
+        _needs_workspace[images[MAIN]] = bool(found.stdout)
         _image_ids.update({images[name]: pods.image_id(started[name]) for name in images})
     except Exception as error:
         _failures[values] = EpochError("sandbox", f"the sandbox did not start: {error}")

@@ -26,7 +26,7 @@ from inspect_coco.sandboxes.k8s import pods
 from inspect_coco.sandboxes.k8s.cluster import Cluster, ClusterError
 from inspect_coco.sandboxes.k8s.execution import NOT_ROOT, Execution
 from inspect_coco.sandboxes.k8s.release import Release
-from inspect_coco.sandboxes.k8s.values import KEEPER, MAIN
+from inspect_coco.sandboxes.k8s.values import KEEPER, MAIN, WORKSPACE
 
 # How long a dying container may take to be listed as dead.
 _DYING_SECONDS = 15
@@ -173,7 +173,7 @@ class K8sSandbox(CommandSandbox):
                 raise EpochError("sandbox", cause, transient=True)
         if config.is_harbor:
             await self.exec(["bash", "-c", AWAIT_IDLE], timeout=_SET_UP_TIMEOUT)
-        fallback = "/" if config.is_harbor else "/workspace"
+        fallback = "/" if config.is_harbor else WORKSPACE
         arguments = [config.workdir or fallback, config.workdir or "", "1" * config.is_harbor]
         found = await self.exec(["bash", "-c", _SURVEY, "-", *arguments], timeout=_SET_UP_TIMEOUT)
         if not found.success:

@@ -19,6 +19,7 @@ from inspect_coco.sandboxes.request import PROGRAMS_DIR, SandboxRequest
 from inspect_coco.text import read_yaml
 
 USER_VALUES = "INSPECT_SANDBOX_VALUES"
+WORKSPACE = "/workspace"
 # The chart's name for the service that the agent runs in.
 MAIN = "default"
 # As Docker's keeper, but a pod has no input to wait on, so it reads a pipe of its own.
@@ -180,9 +181,13 @@ def _keep_alive(
     else:
         service["command"] = [*KEEPER, *own]
     if request.programs:
-        # Any user may write in an emptyDir.
-        service.setdefault("volumes", []).append({"name": "programs", "emptyDir": {}})
-        service["volumeMounts"] = [{"name": "programs", "mountPath": PROGRAMS_DIR}]
+        add_folder(service, "programs", PROGRAMS_DIR)
+
+
+def add_folder(service: dict[str, Any], name: str, path: str) -> None:
+    """An empty one that any user may write in."""
+    service.setdefault("volumes", []).append({"name": name, "emptyDir": {}})
+    service.setdefault("volumeMounts", []).append({"name": name, "mountPath": path})
 
 
 def _overridden(
