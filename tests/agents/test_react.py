@@ -1,4 +1,4 @@
-"""Inspect's own loop in a real sandbox. The model is a script, registered as an Inspect provider."""
+"""Inspect's own loop in a real sandbox. The model is a script, registered with Inspect."""
 
 import pytest
 from inspect_ai.log import read_eval_log

@@ -73,19 +73,40 @@ class _Loop:
 
     async def run(self) -> AgentResult:
         job = self._job
-        tools = [ToolDef(self._bash, "bash", parallel=False)]
+
+        async def bash(command: str) -> str:
+            """Run a bash command, and get its output.
+
+            Args:
+                command: The command.
+            """
+            return await self._bash(command)
+
+        async def skill(name: str) -> str:
+            """Load a skill's instructions.
+
+            Args:
+                name: The skill's name.
+            """
+            return self._load(name)
+
+        tools = [ToolDef(bash, "bash", parallel=False)]
         prompt = _PROMPT.format(workdir=job.box.workdir)
         if self._skills:
-            tools.append(ToolDef(self._skill, "skill", parallel=False, max_output=0))
+            tools.append(ToolDef(skill, "skill", parallel=False, max_output=0))
             prompt += "\n\nLoad a skill with the skill tool when it fits the task:"
             prompt += "".join(f"\n- {s.name}: {s.description}" for s in self._skills.values())
         if job.force_skill:
-            for skill in (skill for bundle in job.bundles for skill in bundle.under_test):
-                prompt += f"\n\nFollow this skill:\n{await self._skill(skill.name)}"
+            for name in (s.name for bundle in job.bundles for s in bundle.under_test):
+                prompt += f"\n\nFollow this skill:\n{self._load(name)}"
         # What the model sees is logged, so it sees no secret. Its commands have them as variables.
         instruction = ChatMessageUser(content=job.box.secrets.mask(job.instruction))
         state = AgentState(messages=[instruction])
-        loop = react(prompt=prompt, tools=tools, model=self._generate, submit=False)
+
+        async def generate(state: AgentState, tools: Sequence[Tool]) -> AgentState:
+            return await self._generate(state, tools)
+
+        loop = react(prompt=prompt, tools=tools, model=generate, submit=False)
         self._scope.deadline = anyio.current_time() + job.task.settings.timeout_sec
         with self._scope:
             state = await (self._probe(state, prompt, tools) if job.stop_when else loop(state))
@@ -132,11 +153,6 @@ class _Loop:
         return state
 
     async def _bash(self, command: str) -> str:
-        """Run a bash command, and get its output.
-
-        Args:
-            command: The command.
-        """
         job = self._job
         limit = job.task.settings.timeout_sec
         line = Command("tool", command, limit, job.env, job.user, prelude="exec 2>&1")
@@ -155,12 +171,7 @@ class _Loop:
         self._failed += command.split()[:1]
         return f"{output}\n[exit code {finished.exit_code}]"
 
-    async def _skill(self, name: str) -> str:
-        """Load a skill's instructions.
-
-        Args:
-            name: The skill's name.
-        """
+    def _load(self, name: str) -> str:
         if not (skill := self._skills.get(name)):
             raise ToolError(f"There is no skill called {name}.")
         self._loaded.append(name)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import os
 import re
+import stat
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -25,6 +26,13 @@ _MARKERS = {"task.toml", "suite.yaml", "suite.yml", "pyvenv.cfg", "conda-meta", 
 _TASK_PARTS = {"instruction.md", "tests", "solution", "starter", "setup.sh", "teardown.sh"}
 _ENV_FILE = re.compile(r"(?!.*\b(example|sample|template)\b)(.*\.env|\.env\..*)")
 _INSPECT_LOG = re.compile(r".*\.eval|\d{4}-\d\d-\d\dT\d\d[-:]\d\d[-:]\d\d.*_.*\.json")
+_REPORT_SUFFIXES = (".json", ".md", ".xml", ".html", ".htm", ".txt", ".log", ".out", ".err")
+# How our reports begin in each format, and how the terminal's one ends.
+_REPORT = re.compile(
+    rb'\A\{\s*"schema": 1,\s*"(run_id|tasks|old|agent)"|\A## inspect-coco[: ]|<title>inspect-coco: '
+    rb'|<testsuites name="inspect-coco"|^Run [0-9a-f]{12}, agent |\AAgent: \S+ Sandbox: ',
+    re.MULTILINE,
+)
 _MAYBE_TRIGGERS = re.compile(r".*(trigger|eval|quer).*\.json", re.IGNORECASE)
 
 
@@ -38,6 +46,8 @@ def is_hidden(path: Path) -> bool:
     if _ENV_FILE.fullmatch(name) or _INSPECT_LOG.fullmatch(name):
         return True
     if name == TRIGGERS_FILE and os.path.exists(path.with_name("suite.yaml")):
+        return True
+    if name.endswith(_REPORT_SUFFIXES) and _is_report(path):
         return True
     # By content, since a skill about database triggers may have a triggers.json of its own.
     return bool(_MAYBE_TRIGGERS.fullmatch(name)) and _mentions(path, b'"should_trigger"')
@@ -86,6 +96,23 @@ def _is_hidden_folder(folder: Path) -> bool:
             name.startswith(".") or _is_log_folder(folder / name) for name in names
         )
     return bool(logs) and all(name in logs or name.startswith(".") for name in names)
+
+
+def _is_report(path: Path) -> bool:
+    """A saved report quotes the tests and the passing work, and changes with every run."""
+    try:
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):
+            return False
+        # With `> results.json`, the file is there, and still empty, before the run begins.
+        if any(os.path.samestat(status, os.fstat(stream)) for stream in (1, 2)):
+            return True
+        with path.open("rb") as file:
+            start = file.read(1024)
+            file.seek(max(0, status.st_size - 1024))
+            return bool(_REPORT.search(start + b"\n" + file.read()))
+    except OSError:
+        return False  # The scan reports it.
 
 
 def _is_log_folder(path: Path) -> bool:
