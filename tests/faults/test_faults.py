@@ -3,7 +3,7 @@
 import pytest
 from inspect_ai.log import read_eval_log
 
-from support.cli import OBEY, run
+from support.cli import OBEY, SOLVE, make_task, run
 from support.faults import FAULTS
 
 
@@ -51,3 +51,21 @@ def test_long_output_keeps_both_ends_and_marks_the_cut(suite):
 def test_the_failing_check_is_named(suite):
     (epoch,) = suite[0].tasks["plants-conftest"]["epochs"]
     assert epoch["failed_checks"] == ["test_add, line 5"]
+
+
+def test_a_wild_epoch_fails_alone(sandbox, tmp_path):
+    """Each load is bounded, and a little past its cap."""
+    caps = "[agent]\ntimeout_sec = 20\n[environment]\nmemory_mb = {}\nstorage_mb = 32"
+    wild = {
+        "memory": (f"python -c 'b\"x\" * (600 << 20)' && {SOLVE}", 128),
+        "disk": (f"head -c 100000000 /dev/zero > big && {SOLVE}", 512),
+        "processes": (
+            f"perl -e 'for (1..2500) {{ $p = fork // exit 1; $p or sleep(30), exit }}' && {SOLVE}",
+            2048,
+        ),
+    }
+    for name, (agent, memory) in (wild | {"tame": (SOLVE, 128)}).items():
+        make_task(tmp_path / name, agent, toml=caps.format(memory))
+    result = run(".", *sandbox, *OBEY, "--epochs", 1, "--no-check", cwd=tmp_path)
+    outcomes = {name: result.outcomes(name) for name in result.tasks}
+    assert outcomes == {"tame": ["pass"], **{name: ["fail"] for name in wild}}

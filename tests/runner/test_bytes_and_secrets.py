@@ -75,7 +75,8 @@ def test_secrets_reach_the_sandbox_and_nowhere_else(sandbox, tmp_path):
     """
     test = f"""
         echo "FAIL: $TOKEN"
-        [ ${{#TOKEN}} = {len(SECRET)} -a "$PLAIN" = shown ] && ! grep -q UNSHARED seen && echo arrived
+        [ ${{#TOKEN}} = {len(SECRET)} -a "$PLAIN" = shown ] &&
+          ! grep -q UNSHARED seen && echo arrived
         exit 1
     """
     make_task(tmp_path / "leaky", agent, test, files={"teardown.sh": 'echo "$TOKEN"; exit 1'})

@@ -39,7 +39,7 @@ def test_no_epoch_passes_on_anothers_work(tmp_path):
         case $INSPECT_COCO_EPOCH in
           1) {ask("put")};;
           3) {ask("put")}; sleep 600;;
-          4) {ask("put")}; rm -rf /var/tmp/.inspect-coco; touch /var/tmp/.inspect-coco; chmod 0 /var/tmp;;
+          4) {ask("put")}; cd /var/tmp; rm -rf .inspect-coco; touch .inspect-coco; chmod 0 .;;
         esac
     """
     make_task(tmp_path / "table", agent, ask("has"), "[agent]\ntimeout_sec = 2", scripts)

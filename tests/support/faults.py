@@ -96,6 +96,12 @@ FAULTS = {
         QUICK,
         {"setup.sh": "sleep 600 & echo $! > pid"},
     ),
+    # The ways that a shell test ends.
+    "test-exits-from-a-trap": Fault(":", "fail", test=f"trap 'rm -f tmp; exit' EXIT; {TEST}"),
+    "test-has-a-bare-exit": Fault(":", "fail", test=f"{TEST} || exit; true"),
+    "test-reads-pipestatus": Fault(
+        SOLVE, "pass", test='set -u; true | false; [ "${PIPESTATUS[*]}" = "0 1" ]'
+    ),
     # Processes that the agent leaves or kills.
     "leaves-a-server": Fault(
         SERVER, "pass", test="curl -sf http://127.0.0.1:8123/page.txt | grep served", heavy=True

@@ -7,13 +7,28 @@ import os
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
-from inspect_coco.runner.pace import Pace
-from inspect_coco.runner.stage import Say
+if TYPE_CHECKING:
+    from inspect_coco.runner.pace import Pace
+    from inspect_coco.runner.stage import Say
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 # A terminal and a wrapper such as make may both pass on the one Ctrl-C.
 _SAME_PRESS_SECONDS = 1.0
+
+
+@contextmanager
+def raising_on_signals() -> Iterator[None]:
+    """For blocking work, such as a build or a login: asyncio would wait for it to end."""
+    before = {
+        n: signal.signal(n, signal.default_int_handler) for n in (signal.SIGINT, signal.SIGTERM)
+    }
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
 
 
 @contextmanager

@@ -16,6 +16,7 @@ from inspect_coco.errors import BadInput, EpochError, NotReady, Problem, collect
 from inspect_coco.idd import score_instruction
 from inspect_coco.results.records import Arm, Idd
 from inspect_coco.runner.options import SandboxOptions
+from inspect_coco.runner.signals import raising_on_signals
 from inspect_coco.runner.variables import Variables, read_variables
 from inspect_coco.sandboxes.choice import choose
 from inspect_coco.sandboxes.request import Backend, Prepared, SandboxRequest
@@ -138,10 +139,12 @@ async def open_stages(
     """Log in and build images. A task whose image fails keeps the failure, and the rest go on."""
     async with AsyncExitStack() as providers:
         with ExitStack() as logins:
-            log_in(stages, options, say, logins)
+            with raising_on_signals():
+                log_in(stages, options, say, logins)
+                for stage in stages:
+                    prepare(stage, say)
             started = set()
             for stage in stages:
-                prepare(stage, say)
                 if (prepared := stage.prepared) and (key := repr(prepared.config)) not in started:
                     started.add(key)
                     await _start_provider(stage, prepared, providers)

@@ -104,6 +104,7 @@ def guard_prelude(box: Box, kit: Kit) -> str:
         f"export INSPECT_COCO_GUARD={quote(':'.join([kit.task.tests_dir, *places]))}\n"
         f"export INSPECT_COCO_OPENED={box.opened_at}\n"
         f"export PYTHONPATH={GUARD}${{PYTHONPATH:+:$PYTHONPATH}}\n"
+        f"export INSPECT_COCO_BARE_EXIT={int(kit.has_bare_exit_and_trap)}\n"
         f"export BASH_ENV=${{BASH_ENV:-{GUARD}/lines.sh}}\n"
     )
     return prelude + f". {GUARD}/shims.sh\n" if kit.mentions("PYTHONPATH") else prelude

@@ -22,6 +22,7 @@ _GUARD_SOURCE = Path(__file__).with_name("guard")
 _GUARD_FILES = ("sitecustomize.py", "usercustomize.py", "coco_pytest.py", "lines.sh", "shims.sh")
 _CODE = (".sh", ".bash", ".py")
 _MAX_CODE_BYTES = 1 << 20
+_BARE_EXIT = re.compile(r"""\bexit\b(?![ \t]+"?[\d$])""")
 
 
 class Kit:
@@ -55,6 +56,10 @@ class Kit:
         self.files: list[str] = []
         for entry in task.tests.entries:
             (self.folders if entry.is_dir else self.files).append(f"{task.tests_dir}/{entry.path}")
+
+    @property
+    def has_bare_exit_and_trap(self) -> bool:
+        return self.mentions("trap") and bool(_BARE_EXIT.search(self._code))
 
     def mentions(self, word: str) -> bool:
         return word in self._code

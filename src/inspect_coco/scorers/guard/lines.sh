@@ -6,10 +6,13 @@ if [[ $0 == */test.sh || $0 == test.sh ]]; then
     echo "shell $1 ${BASH_LINENO[${#BASH_LINENO[@]} - 2]}" 2>/dev/null >>"$__coco_report" || :
   }
   __coco_report=${BASH_SOURCE%/*/*}/test.failures
-  exit() {
-    local __coco_status=${1-$?}
-    [[ $__coco_status == 0 ]] || __coco_note exit
-    builtin exit "$__coco_status"
-  }
+  # In a trap, a bare `exit` keeps the status from before the trap, which no function can do.
+  if [[ ${INSPECT_COCO_BARE_EXIT-} != 1 ]]; then
+    exit() {
+      case ${1-0} in 0) builtin exit "$@" ;; esac
+      __coco_note exit
+      builtin exit "$@"
+    }
+  fi
   trap '__coco_note error' ERR
 fi
