@@ -62,6 +62,11 @@ def read_yaml(path: Path) -> Any:
         raise BadInput(Problem(path, f"is not valid YAML: {error}")) from error
 
 
+def as_printed(name: str) -> str:
+    """A file's name with the bytes that are not UTF-8 replaced, as in a sandbox's output."""
+    return name.encode(errors="surrogateescape").decode(errors="replace")
+
+
 def printable(text: str) -> str:
     """Text that cannot drive a terminal or break XML: colours go, other controls show as U+FFFD."""
     return _CONTROL.sub("\ufffd", _ESCAPE_SEQUENCE.sub("", text).replace("\r\n", "\n"))

@@ -27,6 +27,7 @@ _ERROR_FIXES = {
     "rate_limit": f"Lower --jobs or wait for the quota, {_RESUME}",
     "overloaded": f"Wait for the provider to recover, {_RESUME}",
     "provider": f"Check the model's name and the provider's status, {_RESUME}",
+    "outage": f"Check the provider's status and your network, {_RESUME}",
     "agent_reported": f"Fix what the agent reported with exit code 75, {_RESUME}",
     "no_reward": "Make the test write /logs/verifier/reward.txt on every path, failures too.",
     "bad_reward": "Make the test write one finite number to /logs/verifier/reward.txt.",

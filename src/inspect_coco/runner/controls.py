@@ -11,7 +11,8 @@ from inspect_coco.errors import EpochError
 from inspect_coco.runner.stage import Stage
 from inspect_coco.runner.trial import fresh_trial
 from inspect_coco.scorers.grading import Grade
-from inspect_coco.scorers.kit import as_printed, is_code
+from inspect_coco.scorers.kit import is_code
+from inspect_coco.text import as_printed
 
 
 class Controls:

@@ -13,7 +13,7 @@ from inspect_coco.errors import EpochError
 from inspect_coco.results.records import Label
 from inspect_coco.scorers.changes import MAX_FILE_BYTES, MAX_FILES, Work, read_work
 from inspect_coco.scorers.failures import failed_checks
-from inspect_coco.scorers.kit import GUARD, Kit, as_printed, listed_hashes
+from inspect_coco.scorers.kit import GUARD, Kit, listed_hashes
 from inspect_coco.scorers.rewards import (
     MAX_REWARD_BYTES,
     REWARD_FILES,
@@ -22,6 +22,7 @@ from inspect_coco.scorers.rewards import (
     parse_rewards,
 )
 from inspect_coco.tasks.model import WORKSPACE, Task
+from inspect_coco.text import as_printed
 
 _LIBRARY = Path(__file__).with_name("grade.sh")
 _HOUSEKEEPING = 120.0

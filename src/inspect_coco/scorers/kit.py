@@ -10,6 +10,7 @@ from pathlib import Path
 from inspect_coco.box.archive import Archive, Member, members
 from inspect_coco.box.box import CONTROL
 from inspect_coco.tasks.model import Task
+from inspect_coco.text import as_printed
 
 GUARD = f"{CONTROL}/guard"
 # Files that steer pytest. A copy of each is kept before the agent can change it.
@@ -78,11 +79,6 @@ class Kit:
 def listed_hashes(listing: str) -> list[tuple[str, str]]:
     """The hash and name on each line that `sha256sum` printed."""
     return re.findall(r"^\\?([0-9a-f]{64}) [ *](.*)$", listing, re.M)
-
-
-def as_printed(path: str) -> str:
-    """A path as it comes back from the sandbox, where bytes that are not UTF-8 are replaced."""
-    return path.encode(errors="surrogateescape").decode(errors="replace")
 
 
 def is_code(path: str) -> bool:

@@ -17,7 +17,7 @@ from inspect_coco.tasks.discovery import TASK_FILE, Finder, Found, Suite
 from inspect_coco.tasks.harbor import HarborFormat, is_harbor
 from inspect_coco.tasks.model import Task
 from inspect_coco.tasks.settings import COMMAND_LINE, Layer, Settings, environment_layers, resolve
-from inspect_coco.text import MAX_INSTRUCTION_BYTES, UNFINISHED, read_text, read_toml
+from inspect_coco.text import MAX_INSTRUCTION_BYTES, UNFINISHED, as_printed, read_text, read_toml
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ def task_key(folder: Path) -> str:
     root = _repository(folder.parent) or Path.cwd()
     key = folder.relative_to(root) if folder.is_relative_to(root) else folder
     text = key.as_posix() if key.parts else folder.name
-    return os.fsencode(text).decode(errors="replace")
+    return as_printed(text)
 
 
 @cache
@@ -119,7 +119,7 @@ def _load(found: Found, overrides: Mapping[str, Any], bundles: tuple[Bundle, ...
     return Task(
         folder=folder,
         key=task_key(folder),
-        name=os.fsencode(head.name).decode(errors="replace"),
+        name=as_printed(head.name),
         instruction=head.format.instruction(text),
         settings=head.settings,
         origins=head.origins,
