@@ -12,6 +12,7 @@ import psutil
 import pytest
 from inspect_ai.log import read_eval_log, read_eval_log_sample_summaries
 
+from support.agent_clis import isolated
 from support.cli import COMMAND, OBEY, SOLVE, coco, finish, make_task, run, start, write
 
 SKILL = "---\nname: greet\ndescription: Greets.\n---\nSay hello."
@@ -94,7 +95,7 @@ def test_a_killed_run_loses_nothing_and_spares_its_neighbour(sandbox, tmp_path):
         until(lambda: len(read_eval_log_sample_summaries(log)) == 2)
         victim.kill()
         finish(victim)
-        coco("doctor", cwd=tmp_path, env={"HOME": tmp_path, "PATH": path_without_agents()})
+        coco("doctor", cwd=tmp_path, env=isolated(tmp_path / "user"))
         until(lambda: not sleepers(names[0]))
         sleepers(names[1])[0].kill()
         assert finish(neighbour).outcomes("slow") == ["pass"] * 3
@@ -106,14 +107,6 @@ def test_a_killed_run_loses_nothing_and_spares_its_neighbour(sandbox, tmp_path):
     until(lambda: sleepers(names[0]))
     sleepers(names[0])[0].kill()
     assert reused(finish(resumed), "slow") == [True, True, False]
-
-
-def path_without_agents():
-    folders = os.environ["PATH"].split(os.pathsep)
-    agents = ("claude", "codex", "cortex")
-    return os.pathsep.join(
-        f for f in folders if not any(os.path.exists(os.path.join(f, name)) for name in agents)
-    )
 
 
 def test_a_killed_large_run_gets_its_buffered_epochs_back(embedded, tmp_path):

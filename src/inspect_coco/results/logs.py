@@ -196,7 +196,6 @@ def _counts(header: EvalLog) -> Counts | None:
     for score in header.results.scores if header.results else ():
         if score.name == SCORER and {"passed", "total"} <= score.metrics.keys():
             passed, total = (score.metrics[name].value for name in ("passed", "total"))
-            # With nothing scored, Inspect's metrics are NaN.
             return Counts(int(passed), int(total)) if total > 0 else None
     return None
 

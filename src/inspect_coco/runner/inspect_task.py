@@ -71,26 +71,27 @@ def inspect_task(arm: ArmRun, model: Model | str | None) -> Task:
     )
 
 
+# Each metric gives its value under a name, or the viewer would show "inspect_coco/passed".
 @metric(scores="unreduced")
 def passed() -> Metric:
-    def count(scores: list[SampleScore]) -> int:
-        return sum(sample.score.value == 1 for sample in scores)
+    def count(scores: list[SampleScore]) -> dict[str, int]:
+        return {"passed": sum(sample.score.value == 1 for sample in scores)}
 
     return count
 
 
 @metric(scores="unreduced")
 def total() -> Metric:
-    def count(scores: list[SampleScore]) -> int:
-        return sum(sample.score.value in (0, 1) for sample in scores)
+    def count(scores: list[SampleScore]) -> dict[str, int]:
+        return {"total": sum(sample.score.value in (0, 1) for sample in scores)}
 
     return count
 
 
 @metric(scores="unreduced")
 def idd_score() -> Metric:
-    def first(scores: list[SampleScore]) -> float:
-        return scores[0].score.as_float() if scores else 0.0
+    def first(scores: list[SampleScore]) -> dict[str, float]:
+        return {"idd_score": scores[0].score.as_float() if scores else 0.0}
 
     return first
 

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from inspect_ai import eval_async
-from inspect_ai.model import Model
 from inspect_ai.util import display_type
 
 from inspect_coco.agents.base import Agent
@@ -148,7 +147,7 @@ class _Session:
         display_type()
         try:
             logs = await eval_async(
-                [inspect_task(arm, _model(arm.info)) for arm in arms],
+                [inspect_task(arm, agent_model(arm.info.model or arm.info.agent)) for arm in arms],
                 model=None,
                 log_dir=self._log_dir,
                 log_format="eval",
@@ -177,10 +176,6 @@ class _Session:
         same = () if info.skipped else self._earlier[info.fingerprint]
         reused = await find_reusable(info, same, self._damaged)
         self._waiting.append(ArmRun(self._tasks[info.position], info, reused))
-
-
-def _model(info: LogInfo) -> Model | str | None:
-    return info.model if info.agent == "react" else agent_model(info.model or info.agent)
 
 
 def _check_options(tasks: Sequence[Task], options: RunOptions, log_dir: str) -> None:
