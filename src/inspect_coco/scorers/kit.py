@@ -53,7 +53,7 @@ class Kit:
         everything = self.tests + [Member(f"{GUARD[1:]}/{n}", data) for n, data in guard.items()]
         self.archive = Archive(everything)
         self.hashes = {f"/{m.path}": m.sha256 for m in everything if m.is_file}
-        self.folders = [task.tests_dir]
+        self.folders = [task.tests_dir] if task.tests else []
         self.files: list[str] = []
         for entry in task.tests.entries:
             (self.folders if entry.is_dir else self.files).append(f"{task.tests_dir}/{entry.path}")
