@@ -98,7 +98,7 @@ def plan_stages(tasks: Sequence[Task], agent: Agent, options: SandboxOptions) ->
     with collect(problems):
         variables = read_variables(options.env)
     logs = () if "://" in options.log_dir else (Path(options.log_dir).resolve(),)
-    hidden = (*(task.folder for task in tasks), *logs)
+    hidden = frozenset((*(task.folder for task in tasks), *logs))
     stages = []
     for task in tasks:
         request = _request(task, agent, options, variables, hidden)
@@ -191,7 +191,7 @@ def _request(
     agent: Agent,
     options: SandboxOptions,
     variables: Variables,
-    hidden: tuple[Path, ...],
+    hidden: frozenset[Path],
 ) -> SandboxRequest:
     settings = task.settings
     return SandboxRequest(

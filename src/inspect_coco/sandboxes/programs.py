@@ -21,8 +21,9 @@ from inspect_coco.secrets import Secrets
 
 def pack(request: SandboxRequest) -> dict[str, Archive]:
     """By name. All the tasks of a run share the archives."""
+    hidden = request.hidden_resolved
     try:
-        return {program.name: _archive(program, request.hidden) for program in request.programs}
+        return {program.name: _archive(program, hidden) for program in request.programs}
     except BadInput as error:
         raise NotReady(f"The agent's program cannot be copied to the sandbox: {error}") from None
 
@@ -40,15 +41,15 @@ async def upload(sandbox: SandboxEnvironment, programs: Mapping[str, Archive]) -
 
 
 @cache
-def _archive(program: Program, hidden: tuple[Path, ...]) -> Archive:
+def _archive(program: Program, hidden: frozenset[Path]) -> Archive:
     # The agent's user need not be the one who owns the copy.
     return Archive(
         replace(member, mode=0o755 if member.mode & stat.S_IXUSR else 0o644)
-        for member in _members(program.path, {path.resolve() for path in hidden})
+        for member in _members(program.path, hidden)
     )
 
 
-def _members(path: Path, hidden: set[Path]) -> Iterator[Member]:
+def _members(path: Path, hidden: frozenset[Path]) -> Iterator[Member]:
     if path.is_dir():
         yield from members(scan(path.resolve(), skip=hidden.__contains__))
     else:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
@@ -50,7 +52,8 @@ class SandboxRequest:
     cortex: bool = False
     programs: tuple[Program, ...] = ()
     # Task folders and logs: out of reach even when they lie under a path that is shared.
-    hidden: tuple[Path, ...] = ()
+    # A run's requests all hold the same set, so what follows from it alone is cached.
+    hidden: frozenset[Path] = frozenset()
     # All that a compose file may interpolate: what `--env` handed over. May hold secrets.
     variables: Mapping[str, str] = field(default_factory=dict, repr=False)
     # A Harbor task's own variables, which its container starts with. May hold secrets.
@@ -64,6 +67,10 @@ class SandboxRequest:
     def is_harbor(self) -> bool:
         return self.service == "main"
 
+    @property
+    def hidden_resolved(self) -> frozenset[Path]:
+        return _resolved(self.hidden)
+
     def less_emptied(self, tree: FileTree) -> FileTree:
         """The folders themselves stay, so that a Dockerfile can still copy them."""
         kept = (
@@ -72,6 +79,11 @@ class SandboxRequest:
             if entry.is_dir or not any(map(entry.source.is_relative_to, self.emptied))
         )
         return FileTree(tuple(kept))
+
+
+@cache
+def _resolved(paths: frozenset[Path]) -> frozenset[Path]:
+    return frozenset(Path(os.path.realpath(path)) for path in paths)
 
 
 @dataclass(frozen=True)

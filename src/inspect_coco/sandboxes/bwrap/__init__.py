@@ -56,6 +56,7 @@ def prepare(request: SandboxRequest, say: Callable[[str], None]) -> Prepared:
     from inspect_coco.sandboxes.bwrap.provider import BwrapSandbox
 
     programs = tuple((p.name, str(p.path.absolute())) for p in request.programs)
+    own = frozenset([request.task_dir])
     config = BwrapConfig(
         network=request.network,
         workdir=_workdir(request),
@@ -63,7 +64,7 @@ def prepare(request: SandboxRequest, say: Callable[[str], None]) -> Prepared:
         memory_mb=request.memory_mb,
         storage_mb=request.storage_mb,
         programs=programs,
-        hidden=plan.exposed([request.task_dir, *request.hidden], programs),
+        hidden=tuple(sorted(plan.exposed(own, programs) | plan.exposed(request.hidden, programs))),
     )
     trial.try_out(config)
     facts = {"python": platform.python_version(), **plan.make(config)[1]}

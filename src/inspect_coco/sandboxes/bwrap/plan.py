@@ -24,11 +24,12 @@ _SOURCE_FOLDERS = ("/usr/src", "/usr/local/src")
 gather = cache(contents.gather)
 
 
-def exposed(paths: list[Path], programs: tuple[tuple[str, str], ...]) -> tuple[str, ...]:
+@cache
+def exposed(paths: frozenset[Path], programs: tuple[tuple[str, str], ...]) -> frozenset[str]:
     """Those of the host's paths that would show inside unless they were hidden."""
     sources = tuple(f"{source}/" for source in gather(programs).shared.values())
     real = {os.path.realpath(path) for path in paths}
-    return tuple(sorted(path for path in real if f"{path}/".startswith(sources)))
+    return frozenset(path for path in real if f"{path}/".startswith(sources))
 
 
 def make(config: BwrapConfig) -> tuple[Plan, dict[str, str]]:

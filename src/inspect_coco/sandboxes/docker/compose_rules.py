@@ -52,11 +52,11 @@ def check(file: Path, project: Mapping[str, Any], request: SandboxRequest) -> li
     reaches = list(_host_resources(project))
     for name, service in project.get("services", {}).items():
         reaches += [(f"services.{name}.{key}", cause) for key, cause in _host_settings(service)]
-    secret = kept_from_agent(request)
+    is_secret = kept_from_agent(request)
     for place, path in _paths(project):
         if not path.is_absolute() or not in_task(path, request):
             reaches.append((place, f"{path} is outside the task's folder"))
-        elif any(path.resolve().is_relative_to(other) for other in secret):
+        elif is_secret(path.resolve()):
             cause = f"{path} is kept from the agent; move what the service needs elsewhere"
             problems.append(Problem(file, cause, place))
         elif path.is_dir():

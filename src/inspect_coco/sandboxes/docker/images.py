@@ -31,22 +31,17 @@ class Image:
     settings: Mapping[str, Any]
 
 
-def kept_from_agent(request: SandboxRequest) -> list[Path]:
-    """The parts of the task's folder, and the logs, that no image or mount may hold."""
+def kept_from_agent(request: SandboxRequest) -> Callable[[Path], bool]:
+    """Tells the parts of the task's folder, and the logs, that no image or mount may hold."""
     task = request.task_dir.resolve()
-    hidden = [path.resolve() for path in request.hidden]
-    own = [(task / "tests").resolve(), (task / "solution").resolve()]
-    return own + [path for path in hidden if not task.is_relative_to(path)]
+    own = {(task / "tests").resolve(), (task / "solution").resolve()}
+    secret = request.hidden_resolved - {task, *task.parents} | own
+    return lambda path: not secret.isdisjoint((path, *path.parents))
 
 
 def visible_files(folder: Path, request: SandboxRequest) -> FileTree:
-    secret = kept_from_agent(request)
     inside = folder.resolve().is_relative_to(request.task_dir.resolve())
-    tree = scan(
-        folder,
-        within=request.task_dir if inside else None,
-        skip=lambda path: any(path.is_relative_to(other) for other in secret),
-    )
+    tree = scan(folder, within=request.task_dir if inside else None, skip=kept_from_agent(request))
     return request.less_emptied(tree)
 
 
@@ -99,7 +94,7 @@ class Images:
 
     def with_programs(self, image: Image, programs: Sequence[Program]) -> Image:
         """For an engine that cannot mount our files. One layer spares a copy in every epoch."""
-        hidden = {path.resolve() for path in self.request.hidden}
+        hidden = self.request.hidden_resolved
 
         def left_out(folder: str, names: list[str]) -> list[str]:
             return [name for name in names if Path(folder, name) in hidden]
@@ -201,7 +196,7 @@ def _copy(tree: FileTree, folder: Path) -> None:
             shutil.copy(entry.source, target)
 
 
-def _stamps(path: Path, hidden: set[Path]) -> list[tuple[str, int, int]]:
+def _stamps(path: Path, hidden: frozenset[Path]) -> list[tuple[str, int, int]]:
     """Tells when a program has changed, without reading hundreds of megabytes."""
     files = sorted(path.rglob("*")) if path.is_dir() else [path]
     shown = [

@@ -8,6 +8,7 @@ import secrets
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from pydantic import SecretStr
@@ -43,7 +44,7 @@ def settle(
     service = project.main if project else {}
 
     mounts: tuple[tuple[str, str], ...] = ()
-    if engine.shares_files(info) and not _programs_hold_hidden(request):
+    if engine.shares_files(info) and not _hold_any(request.programs, request.hidden_resolved):
         mounts = tuple(map(_mount, request.programs))
     elif request.programs:
         runs = images.with_programs(image, request.programs)
@@ -86,9 +87,10 @@ def _mount(program: Program) -> tuple[str, str]:
     return str(program.path.resolve()), target
 
 
-def _programs_hold_hidden(request: SandboxRequest) -> bool:
-    folders = [program.path.resolve() for program in request.programs]
-    return any(path.resolve().is_relative_to(top) for path in request.hidden for top in folders)
+@cache
+def _hold_any(programs: tuple[Program, ...], paths: frozenset[Path]) -> bool:
+    folders = [program.path.resolve() for program in programs]
+    return any(path.is_relative_to(top) for path in paths for top in folders)
 
 
 def _entrypoint(
