@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import os
 import sys
 from importlib import import_module
@@ -15,6 +17,7 @@ COMMANDS = (
     *("report", "compare", "shell", "doctor"),
 )
 BAD_INPUT, UNMEASURED = 2, 3
+_OBJECTS_BETWEEN_COLLECTIONS = 30_000
 
 
 class _Commands(click.Group):
@@ -48,6 +51,10 @@ def main() -> None:
     Exit codes: 0 success; 1 a gate failed, or no task was found; 2 bad usage or a bad file;
     3 something could not be measured.
     """
+    # Nearly all that the libraries allocate as they load lives to the end. At the collector's
+    # usual pace, and once more at exit, going over it is a fifth of a short run.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         # A name or a test's output that the terminal cannot encode must not end the command.
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
