@@ -9,8 +9,9 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+import rich
 from inspect_ai import eval_async
-from inspect_ai.util import display_type
+from inspect_ai.util import display_counter, display_type
 
 from inspect_coco.agents.base import Agent
 from inspect_coco.errors import BadInput, Problem
@@ -143,8 +144,7 @@ class _Session:
         self._observer.expect(sum(counts) if self._run.options.target is None else None)
         most = max(counts, default=1)
         buffered = most > _WRITE_EACH_UP_TO
-        # Reading it fixes it as INSPECT_DISPLAY says; otherwise eval_async picks its own.
-        display_type()
+        _settle_display()
         try:
             logs = await eval_async(
                 [inspect_task(arm, agent_model(arm.info.model or arm.info.agent)) for arm in arms],
@@ -176,6 +176,14 @@ class _Session:
         same = () if info.skipped else self._earlier[info.fingerprint]
         reused = await find_reusable(info, same, self._damaged)
         self._waiting.append(ArmRun(self._tasks[info.position], info, reused))
+
+
+def _settle_display() -> None:
+    """Build Inspect's display as INSPECT_DISPLAY says; otherwise eval_async picks its own."""
+    if display_type() == "none":
+        display_counter("", "")
+        # It would still lay out a table for each task and throw it away, unless it has no room.
+        rich.get_console().width = 0
 
 
 def _check_options(tasks: Sequence[Task], options: RunOptions, log_dir: str) -> None:
