@@ -20,6 +20,7 @@ from inspect_ai.log import (
     read_eval_log_async,
     read_eval_log_sample_async,
     read_eval_log_sample_summaries_async,
+    read_eval_log_samples_by_id_async,
     recover_eval_log,
 )
 
@@ -115,8 +116,9 @@ async def read_epochs(log: StoredLog) -> tuple[EpochRecord, ...]:
     return tuple(sorted(records, key=lambda record: record.epoch))
 
 
-async def read_sample(location: str, epoch: int) -> EvalSample:
-    return await read_eval_log_sample_async(location, SAMPLE_ID, epoch, resolve_attachments=True)
+async def read_samples(location: str, epochs: Iterable[int]) -> list[EvalSample]:
+    keys = [(SAMPLE_ID, epoch) for epoch in epochs]
+    return await read_eval_log_samples_by_id_async(location, keys, resolve_attachments=True)
 
 
 def epoch_record(sample: EvalSample | EvalSampleSummary) -> EpochRecord | None:
