@@ -59,6 +59,7 @@ class Oracle(Agent):
             for member in members(task.solution, mend_scripts=True)
         ]
         await job.box.upload(Archive(files), folder, job.user)
+        await install_plainly(job.box, job.bundles, job.user)
         line = f"{folder}/solve.sh" if is_harbor else f"bash {folder}/solve.sh"
         return await _run_program(job, line, b"")
 

@@ -155,7 +155,7 @@ class Lab:
         self, agent: Agent, before_test: Step | None, after_test: Step | None
     ) -> Attempt:
         async with fresh_trial(self.stage) as trial:
-            result = await trial.run_agent(agent)
+            result = await trial.run_agent(agent, trial.task.bundles)
             if result.ending.exit_code == INFRASTRUCTURE_EXIT:
                 message = f"the solution exited {INFRASTRUCTURE_EXIT}: {result.ending.stderr}"
                 raise EpochError("agent_reported", message.strip()[-500:], transient=True)

@@ -65,6 +65,6 @@ class Controls:
         async with self._lock:
             if agent.name not in self._grades:
                 async with fresh_trial(self._stage) as trial:
-                    result = await trial.run_agent(agent)
+                    result = await trial.run_agent(agent, trial.task.bundles)
                     self._grades[agent.name] = await trial.grade(result.ending)
             return self._grades[agent.name]

@@ -30,7 +30,7 @@ async def open_shell(task: Task, options: SandboxOptions, say: Say, *, solved: b
     if stage.unsupported:
         raise NotReady(f"{task.name}: {'; '.join(stage.unsupported)}")
     async with open_stages([stage], options, say), fresh_trial(stage) as trial:
-        await trial.run_agent(agent)
+        await trial.run_agent(agent, task.bundles)
         await _furnish(trial)
         say(f"In the {stage.sandbox_name} sandbox of {task.name}. `run-test` runs the test.")
         code = await (_interact(trial) if sys.stdin.isatty() else _run_input(trial))
