@@ -8,7 +8,7 @@ from inspect_coco.checks.code import Module
 from inspect_coco.checks.needs_python import python_needs
 from inspect_coco.checks.shell import Script
 from support.checks import codes, prove
-from support.cli import make_task
+from support.cli import SOLVE, make_task, write
 
 ASK = "Write the total to out.txt."
 LIB = "Write lib.py with a function add(a, b)."
@@ -46,6 +46,15 @@ BROKEN = {
     "excuse-probe": (None, ASK, f"if command -v shunit2; then shunit2 tests; fi\n{GATE}", {}),
     "excuse-function": (None, ASK, "verify() { test -s out.txt; }\nverify", {}),
     "excuse-try": (None, ASK, *python("try: import nose2\nexcept: pass\ndef test(): pass")),
+    "format-is-no-excuse": ("'toml'", f"{ASK} TOML, as in a.toml.", *python("import toml")),
+    "excuse-mention": (None, f"{ASK} Use polars.", *python("import polars\ndef test(): pass")),
+    "excuse-failing-branch": (None, ASK, "set -e\nif [ ! -f out.txt ]; then die; fi", {}),
+    "excuse-failing-handler": (
+        None,
+        ASK,
+        "pytest tests",
+        {"tests/test_it.py": "def test():\n try: open('out.txt')\n except: pytest.fail()"},
+    ),
     "excuse-fixture": (None, ASK, f"{GATE}pytest", {"tests/data/test_bad.py": "("}),
 }
 HIDDEN = {
@@ -56,6 +65,31 @@ HIDDEN = {
     "name": ("py:1: the name 'plus'", f"{LIB} {ASK}", *python("from lib import plus as test")),
     "key": ("'net_sum'", ASK, *python("def test(): assert load('out.txt')['net_sum']")),
     "heredoc": ("sh:3: the path 'z.md'", ASK, f"{GATE}python - <<'E'\nopen('z.md')\nE", {}),
+    "beside-capitals": ("'ledger.md'", "Read README.md.", "test -f ledger.md", {}),
+    "label": (
+        "'GRAND_SUM=3'",
+        ASK,
+        "grep -q GRAND_SUM=3 out.txt",
+        {"solution/solve.sh": "echo GRAND_SUM=$((1 + 2)) >out.txt"},
+    ),
+    "silent-vocabulary": (
+        None,
+        "Make site.conf forward requests.",
+        "grep -q proxy_pass site.conf",
+        {"solution/solve.sh": "echo 'proxy_pass app;' >site.conf"},
+    ),
+    "silent-written-in": (
+        None,
+        "Write in.txt backwards to out.txt.",
+        "grep -q 'god der' out.txt",
+        {"starter/in.txt": "red dog", "solution/solve.sh": "echo god der >out.txt"},
+    ),
+    "silent-respelt": (
+        None,
+        f"Use snake case in lib.py. {ASK}",
+        f"{GATE}python -c 'from lib import get_user'",
+        {"starter/lib.py": "def getUser(): pass"},
+    ),
     "silent-number": (None, ASK, "grep -qx 1234.50 out.txt", {}),
     "silent-forbidden": (None, ASK, f"{GATE}! grep -q 'Run failed' out.txt", {}),
     "silent-either": (None, ASK, "[ -f out.txt ] || [ -f ledger.md ]", {}),
@@ -84,6 +118,14 @@ def test_a_fault_is_placed_and_a_sound_test_is_left_alone(proofs, name):
     assert codes(proofs[name]) == ([code] if evidence else [])
     if evidence:
         assert evidence in proofs[name].causes[0].evidence[0]
+
+
+def test_a_solution_may_call_its_skill(tmp_path, embedded):
+    write(tmp_path, {"house/SKILL.md": "Run go.sh.", "house/go.sh": SOLVE})
+    solution = 'bash "$INSPECT_COCO_SKILLS_DIR/house/go.sh"'
+    make_task(tmp_path / "t", files={"solution/solve.sh": solution})
+    proof = prove(tmp_path / "t", embedded, skills=[tmp_path / "house"])["t"]
+    assert (codes(proof), proof.solved) == ([], (2, 2))
 
 
 BASH = st.sampled_from(

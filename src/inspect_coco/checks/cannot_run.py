@@ -1,6 +1,7 @@
 """Tell a test that cannot run from one that fails only because the work is missing.
 
-Calling a task broken stops its run, so whatever the agent might be meant to supply is excused.
+Calling a task broken stops its run, so the fault must lie on the way to a pass, and whatever the
+agent might be meant to supply is excused.
 """
 
 from __future__ import annotations
@@ -11,6 +12,7 @@ import re
 from collections.abc import Iterator
 
 from inspect_coco.checks.code import Module, runs_pytest
+from inspect_coco.checks.needs_python import on_the_way_to_a_pass
 from inspect_coco.checks.shell import UNKNOWN
 from inspect_coco.checks.survey import Survey
 from inspect_coco.checks.told import has_word
@@ -18,7 +20,7 @@ from inspect_coco.results.records import Cause
 from inspect_coco.scorers.grading import Grade
 
 _RUNNERS = re.compile(r"py\.?test\w*|nose\w*|tox|bats|jest|mocha|vitest|rspec|phpunit|shunit2|uvx")
-# Nobody is asked to write these, so a mention is no excuse unless it is about installing them.
+# Nobody is asked to write these, so they are not the work under a name that the task forgot.
 WELL_KNOWN = re.compile(
     rf"{_RUNNERS.pattern}|python[\d.]*|uv|poetry|node|np[mx]|go|cargo|mvn|gradle|java|ruby|php|"
     r"jq|yq|bc|xmllint|shellcheck|sqlite3|psql|sqlfluff|ruff|flake8|mypy|hypothesis|freezegun|"
@@ -69,10 +71,9 @@ def _is_third_party(survey: Survey, module: str) -> bool:
 def _is_the_agents(survey: Survey, name: str) -> bool:
     if _INSTALLS.search(re.sub(r"(?i)\b(not|n't|no|never|already|pre)\W.*", "", _asked(survey))):
         return not _RUNNERS.fullmatch(name) or survey.told.has(name.removesuffix("x"))
+    # An agent that is told of a tool may fetch it, but none is expected to fetch the test's runner.
     if WELL_KNOWN.fullmatch(name):
-        made = rf"\b(called|named|own|minimal|tiny)\W+{re.escape(name)}\b"
-        placed = any(map(survey.told.has, (f"{name}.py", f"bin/{name}", f"{name}/__init__")))
-        return placed or bool(re.search(made, survey.task.instruction))
+        return survey.told.names(name) and not _RUNNERS.fullmatch(name)
     return survey.told.has(name)
 
 
@@ -101,14 +102,13 @@ def _commands(survey: Survey, grade: Grade) -> Iterator[_Fault]:
         # A path may be the agent's to fill, unless it is a runner's, outside the workspace.
         is_runner = _RUNNERS.fullmatch(call.program) and name.startswith("/")
         is_path = "/" in name and (not is_runner or name.startswith(tuple(survey.roots)))
-        if not needed or name in functions or is_path or UNKNOWN in name:
+        if not needed or call.conditional or name in functions or is_path or UNKNOWN in name:
             continue
         is_runner = is_runner or any(word.strip("./").endswith("tests") for word in call.operands)
         seen = re.search(
             rf"(?<![\w-]){re.escape(name)}\W?: (command not found|No such)", grade.output
         )
-        certain = not (call.conditional or code.brings_own_tools)
-        if name not in survey.lacking("command") or not (seen or certain):
+        if name not in survey.lacking("command") or (code.brings_own_tools and not seen):
             continue
         is_tool = is_runner or WELL_KNOWN.fullmatch(name)
         unnamed = not is_tool and _WRITES_COMMAND.search(survey.task.instruction)
@@ -225,7 +225,8 @@ def _undefined(module: Module, name: str) -> str | None:
         for node in nodes
         for field in ("name", "asname", "arg")
     )
-    return module.place(uses[0]) if uses and not bound else None
+    needed = on_the_way_to_a_pass(module, uses)
+    return module.place(needed[0]) if needed and not bound else None
 
 
 def _failed_install(survey: Survey, grade: Grade) -> Iterator[_Fault]:

@@ -52,7 +52,7 @@ _OPEN_ANSWER = re.compile(
     re.I,
 )
 _TOOL_MAKES_FILES = re.compile(
-    r"\b(unpack|unzip|untar|decompress|clone|download|compile|scaffold|init|install)"
+    r"\b(unpack|unzip|untar|decompress|clone|download|compile|scaffold|init|install)(?!\w*\.\w)"
     r"|\bextract\b.*\b(archive|zip|tar|tgz)",
     re.I,
 )
@@ -60,6 +60,11 @@ _CONFIG = re.compile(r"ya?ml|toml|package\.json|compose", re.I)
 _IDENTIFIER = re.compile(
     r"[A-Za-z]{2,}(_[A-Za-z0-9]+)+|[A-Za-z](_[A-Za-z]+)+|[A-Z]{4,}(-[A-Z]|-?\d)"
 )
+_NUMBER = re.compile(r"(?<![\w-])-?\d[\d.,]*")
+_ENCODED = re.compile(r"[0-9a-f]{12}|^\S{30,}$")
+_PROGRAM = re.compile(r"\.(sql|py|[jt]sx?|sh|go|rs|java|c|tf|css|conf|service)$|file$|workflows/")
+_DEFINES = re.compile(r"\b(def|class|function|procedure|table|view|exists|as)\s+[\w.]+$", re.I)
+_SAYS = re.compile(r"""["'#]|--|//|\becho\b""")
 
 
 def hidden_requirements(survey: Survey, solved: Work | None) -> Cause | None:
@@ -103,7 +108,7 @@ class _Judge:
             case "module":
                 return self._is_the_work(value) and not told.has(value) and self._chosen(value)
             case "name":
-                unknown = not (told.has(value) or value.startswith("__"))
+                unknown = not (told.has_identifier(value) or value.startswith("__"))
                 return unknown and self._is_the_work(need.owner) and self._chosen(value)
             case "option":
                 return value != "--help" and not told.has(value[2:]) and self._chosen(value[2:])
@@ -111,7 +116,9 @@ class _Judge:
                 given = told.has_name(value) or self._test_data.has_name(value)
                 dictated = _CONFIG.search(survey.task.instruction) or "_" not in value
                 novel = value.isidentifier() and not (dictated and set(words_of(value)) <= _SYNTAX)
-                return novel and not given and self._chosen(value) and self._is_closed
+                # With no solution to choose it, a plain word may be any library's or datum's key.
+                chosen = self._chosen(value) if self._solved else len(words_of(value)) > 1
+                return novel and not given and chosen and self._is_closed
             case "result" if self._solved is None:
                 return False
             case "text" | "result":
@@ -139,6 +146,27 @@ class _Judge:
         """What a solution does not spell out, it has worked out, and so could the agent."""
         return self._solved is None or self._solution.has(value)
 
+    @cached_property
+    def _may_hold_answers(self) -> bool:
+        """A solution that never reads the data that it is given has its results written in."""
+        names = [posixpath.basename(path) for path in self._survey.task.starter.files]
+        return bool(names) and not any(map(self._solution.has, names))
+
+    def _is_vocabulary(self, text: str) -> bool:
+        """Bare words in a program are its language's or a library's, unless it defines them."""
+        if self._solved is None:
+            return False
+        lines = [
+            (change.path, line.lower().partition(text.lower())[0])
+            for change in self._solved.changes
+            for line in change.diff.splitlines()
+            if text.lower() in line.lower()
+        ]
+        return any(
+            _PROGRAM.search(path) and not (_DEFINES.search(start + text) or _SAYS.search(start))
+            for path, start in lines
+        )
+
     def _is_the_work(self, module: str) -> bool:
         survey = self._survey
         own = any(module in re.split(r"[/.]", path) for path in survey.task.tests.files)
@@ -165,7 +193,8 @@ class _Judge:
 
     def _is_hidden_text(self, text: str) -> bool:
         text = text.strip()
-        if self._told.has(text) or not self._chosen(text):
+        # The numbers in a line may be computed, and its wording still be chosen.
+        if self._told.has(text) or not all(map(self._chosen, _NUMBER.split(text))):
             return False
         if re.search(r"passed|failed", text, re.I) and any(
             map(runs_pytest, self._survey.code.calls)
@@ -177,9 +206,10 @@ class _Judge:
             return False
         if text.startswith("#") or (novel & _WORDING and len(text.split()) > 1):
             return True
-        if not self._is_closed or re.search(r"[0-9a-f]{12}|^\S{30,}$", text):
+        if not self._is_closed or _ENCODED.search(text) or self._is_vocabulary(text):
             return False
         if _IDENTIFIER.search(text) or novel & _WORDING:
             return True
         # A solution may also spell out a computed answer, but rarely one that reads as a sentence.
-        return self._solved is not None and len(novel) > 1 and not text.istitle()
+        reads_as_chosen = len(novel) > 1 and not text.istitle()
+        return self._solved is not None and reads_as_chosen and not self._may_hold_answers

@@ -30,6 +30,10 @@ def python_needs(module: Module, tests_dir: str) -> Iterator[Need]:
         yield from _Reader(module, module.tree, tests_dir).needs()
 
 
+def on_the_way_to_a_pass(module: Module, nodes: list[ast.Name]) -> list[ast.Name]:
+    return list(filter(_Reader(module, module.tree, "").is_required, nodes)) if module.tree else []
+
+
 class _Reader:
     def __init__(self, module: Module, tree: ast.Module, tests_dir: str) -> None:
         self._module = module
@@ -56,7 +60,7 @@ class _Reader:
             yield from (Need("input", value, place) for value in self._supplied(node))
             found = [Need(kind, value, place) for kind, value in self._demands(node)]
             found += self._imports(node, place)
-            if found and self._module.certain and self._is_required(node):
+            if found and self._module.certain and self.is_required(node):
                 yield from found
 
     def _imports(self, node: ast.AST, place: str) -> list[Need]:
@@ -228,7 +232,7 @@ class _Reader:
                 return not wanted and bool(_FAILS.search(ast.unparse(body[-1])))
         return wanted and isinstance(parent, ast.Assert) and node is parent.test
 
-    def _is_required(self, node: ast.AST) -> bool:
+    def is_required(self, node: ast.AST) -> bool:
         """Not in a branch, an alternative, a message, or a test that may be skipped."""
         while parent := self._parents.get(node):
             match parent:

@@ -6,7 +6,11 @@ import posixpath
 import re
 from functools import cached_property
 
-_PLACEHOLDER = re.compile(r"<[^<>\s]+>|\$?\{[^{}\s]*\}|\$\w+|\*+|\[\w+\]|\b[A-Z]{2,}\b|[NXY]{2,}")
+# Capitals are a blank only beside fixed text: README.md does not stand for every Markdown file.
+_PLACEHOLDER = re.compile(
+    r"<[^<>\s]+>|\$?\{[^{}\s]*\}|\$\w+|\*+|\[\w+\]|[NXY]{2,}|\b(?:NAME|ID|DATE|MM|DD)\b"
+    r"|(?<=[a-z][_-])[A-Z]+|[A-Z]+(?=[_-][a-z])"
+)
 _CONVENTIONAL = re.compile(
     r"(readme|license|changelog|contributing|skill|requirements|setup|pyproject|package(-lock)?|"
     r"tsconfig|index|main|__init__|__main__|conftest|dbt_project|profiles|(docker-)?compose|cargo|"
@@ -25,6 +29,10 @@ def words_of(text: str) -> list[str]:
     return [word.removesuffix("s") for word in re.findall(r"[^\W\d_]+", spaced.lower())]
 
 
+def _respelt(name: str, text: str) -> bool:
+    return bool(re.search(r"s?[\W_]{0,3}".join(map(re.escape, words_of(name))), text))
+
+
 class Told:
     """`prose` is the instruction and the skills; `data` is what lies in the workspace."""
 
@@ -41,10 +49,18 @@ class Told:
     def has(self, text: str) -> bool:
         return text.lower() in self.text
 
+    def names(self, tool: str) -> bool:
+        """Neither "a YAML file" nor `app.yaml` names the module `yaml`."""
+        pattern = rf"(?<![\w.-]){re.escape(tool)}(?![\w-])"
+        return bool(re.search(pattern, f"{self._prose}\n{self._cased_data}"))
+
     def has_name(self, name: str) -> bool:
         """`total_cost` counts as given by "the total cost"."""
-        pattern = r"s?[\W_]{0,3}".join(map(re.escape, words_of(name)))
-        return self.has(name) or bool(re.search(pattern, self.text))
+        return self.has(name) or _respelt(name, self.text)
+
+    def has_identifier(self, name: str) -> bool:
+        """Code's `getUser` gives `get_user`, but a description does not fix a function's name."""
+        return self.has(name) or _respelt(name, self._data)
 
     def has_path(self, path: str) -> bool:
         *folders, name = path.lower().split("/")

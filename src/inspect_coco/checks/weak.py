@@ -20,7 +20,8 @@ _BY_PRODUCT = re.compile(
     r"(^|/)(\.|__init__\.py$|te?mp|scratch)|\.egg-info/|[.-](log|bak|tmp|orig|pyc|o|lock|pid)\b|~$"
 )
 _NOT_ASKED_FOR = re.compile(
-    r"\b(optional\w*|may|if you (like|want|wish|need)|feel free|scratch|marker|sentinel|touch|"
+    r"\b(optional\w*|may|if you (like|want|wish|need)|feel free|scratch|marker|sentinel|"
+    r"(?<!not )(?<!n't )touch|"
     r"(flag|lock|empty|placeholder|dummy) file|"
     r"not (be )?(checked|graded|tested)|any content|(does not|doesn't|do not|don't) matter)\b",
     re.I,
