@@ -72,6 +72,18 @@ HIDDEN = {
         "grep -q GRAND_SUM=3 out.txt",
         {"solution/solve.sh": "echo GRAND_SUM=$((1 + 2)) >out.txt"},
     ),
+    "beside-a-computed-answer": (
+        "'zanzibar'",
+        "Find the least of in.txt, for out.txt.",
+        "grep -q zanzibar out.txt",
+        {"starter/in.txt": "1", "solution/solve.sh": "(sort in.txt; echo zanzibar) >out.txt"},
+    ),
+    "method": (
+        "the name 'credit'",
+        "Write a class Bank in lib.py.",
+        "python -c 'from lib import Bank; Bank().credit()'",
+        {"solution/solve.sh": "printf 'class Bank:\\n def credit(self): pass' >lib.py"},
+    ),
     "silent-vocabulary": (
         None,
         "Make site.conf forward requests.",

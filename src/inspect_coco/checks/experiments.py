@@ -148,7 +148,7 @@ class _Study:
         if disagree(before + after):
             await self._lab.repeat(Nop(), after, REPEATS)
         self._untouched += after
-        if all(attempt.passed for attempt in after) and not before[0].passed:
+        if after and all(attempt.passed for attempt in after) and not before[0].passed:
             self._causes.append(_carried_over(before, after))
         elif disagree(self._untouched):
             self._causes.append(_flaky(self._untouched, "With nothing done"))

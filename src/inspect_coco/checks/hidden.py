@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import posixpath
 import re
 from functools import cached_property
@@ -11,7 +12,7 @@ from inspect_coco.checks.code import read_start, runs_pytest
 from inspect_coco.checks.needs import Need
 from inspect_coco.checks.shell import UNKNOWN
 from inspect_coco.checks.survey import Survey
-from inspect_coco.checks.told import Told, words_of
+from inspect_coco.checks.told import Told, has_word, words_of
 from inspect_coco.results.records import Cause
 from inspect_coco.scorers.changes import Work
 
@@ -36,6 +37,8 @@ _SYNTAX = set(
     depends container file sources tests logging get logger
     value traceback exception workdir cmd entrypoint expose phony
     two three four five six seven eight nine ten eleven twelve twenty thirty hundred thousand
+    january february march april may june july august september october november december
+    monday tuesday wednesday thursday friday saturday sunday yes even odd
     """)
 )
 # Words of a message or a heading, which no computation gives.
@@ -59,10 +62,14 @@ _TOOL_MAKES_FILES = re.compile(
 _CONFIG = re.compile(r"ya?ml|toml|package\.json|compose", re.I)
 _IDENTIFIER = re.compile(
     r"[A-Za-z]{2,}(_[A-Za-z0-9]+)+|[A-Za-z](_[A-Za-z]+)+|[A-Z]{4,}(-[A-Z]|-?\d)"
+    r"|[A-Za-z]{2,}-[A-Za-z]{2,}-\d{2,}"
 )
 _NUMBER = re.compile(r"(?<![\w-])-?\d[\d.,]*")
 _ENCODED = re.compile(r"[0-9a-f]{12}|^\S{30,}$")
-_PROGRAM = re.compile(r"\.(sql|py|[jt]sx?|sh|go|rs|java|c|tf|css|conf|service)$|file$|workflows/")
+_PROGRAM = re.compile(
+    r"(\.(sql|py|[jt]sx?|sh|go|rs|java|c|tf|css|conf|service|\w+ignore)|file|LICENSE)$|workflows/"
+)
+_DEFINITION = re.compile(r"\b(def|class|create (or replace )?(table|view)) [a-z]\w*\(?$", re.I)
 _DEFINES = re.compile(r"\b(def|class|function|procedure|table|view|exists|as)\s+[\w.]+$", re.I)
 _SAYS = re.compile(r"""["'#]|--|//|\becho\b""")
 
@@ -109,6 +116,8 @@ class _Judge:
                 return self._is_the_work(value) and not told.has(value) and self._chosen(value)
             case "name":
                 unknown = not (told.has_identifier(value) or value.startswith("__"))
+                if not need.owner:
+                    return unknown and self._is_method(value)
                 return unknown and self._is_the_work(need.owner) and self._chosen(value)
             case "option":
                 return value != "--help" and not told.has(value[2:]) and self._chosen(value[2:])
@@ -118,7 +127,7 @@ class _Judge:
                 novel = value.isidentifier() and not (dictated and set(words_of(value)) <= _SYNTAX)
                 # With no solution to choose it, a plain word may be any library's or datum's key.
                 chosen = self._chosen(value) if self._solved else len(words_of(value)) > 1
-                return novel and not given and chosen and self._is_closed
+                return novel and not given and chosen and (self._is_closed or self._computes)
             case "result" if self._solved is None:
                 return False
             case "text" | "result":
@@ -147,10 +156,24 @@ class _Judge:
         return self._solved is None or self._solution.has(value)
 
     @cached_property
-    def _may_hold_answers(self) -> bool:
-        """A solution that never reads the data that it is given has its results written in."""
-        names = [posixpath.basename(path) for path in self._survey.task.starter.files]
-        return bool(names) and not any(map(self._solution.has, names))
+    def _computes(self) -> bool:
+        """Whether the solution reads data. If so, what it spells out is a choice, not a result."""
+        if self._solved is None:
+            return False
+        data = set(self._survey.task.starter.files) - {c.path for c in self._solved.changes}
+        return any(has_word(self._solution.text, posixpath.basename(p).lower()) for p in data)
+
+    def _is_method(self, name: str) -> bool:
+        """One that the solution defines, and that Python's own types do not suggest."""
+        usual = any(hasattr(kind, name) for kind in (list, dict, set, str, io.TextIOBase))
+        defined = re.compile(rf"def {re.escape(name)}\(", re.I).search
+        own = defined(self._survey.code.text)
+        return bool(self._solved and defined(self._solution.text)) and not (usual or own)
+
+    def _is_label(self, text: str) -> bool:
+        label = re.escape(text.lower().rstrip(":= "))
+        dictated = _CONFIG.search(self._survey.task.instruction)
+        return not dictated and bool(re.search(rf"{label}\\?[\"']?[:=]", self._solution.text))
 
     def _is_vocabulary(self, text: str) -> bool:
         """Bare words in a program are its language's or a library's, unless it defines them."""
@@ -206,10 +229,17 @@ class _Judge:
             return False
         if text.startswith("#") or (novel & _WORDING and len(text.split()) > 1):
             return True
-        if not self._is_closed or _ENCODED.search(text) or self._is_vocabulary(text):
+        if _ENCODED.search(text) or self._is_vocabulary(text):
             return False
-        if _IDENTIFIER.search(text) or novel & _WORDING:
+        # A proper name may come from a table of what everyone knows.
+        if self._computes and not text.istitle():
             return True
-        # A solution may also spell out a computed answer, but rarely one that reads as a sentence.
-        reads_as_chosen = len(novel) > 1 and not text.istitle()
-        return self._solved is not None and reads_as_chosen and not self._may_hold_answers
+        if not self._is_closed:
+            return False
+        if _IDENTIFIER.search(text) or _DEFINITION.search(text) or novel & _WORDING:
+            return True
+        if self._solved is None:
+            return False
+        # A solution may have its answer written in, but that is a short one or comes from data.
+        reads_as_chosen = len(novel) > 1 + text.istitle() and not self._survey.task.starter.files
+        return reads_as_chosen or self._is_label(text)

@@ -30,7 +30,7 @@ class Need:
     kind: Kind
     value: str
     place: str
-    # The module that a name is taken from.
+    # The module that a name is taken from. A method has none.
     owner: str = ""
 
 

@@ -71,6 +71,8 @@ class _Reader:
                 modules, taken = [module], [alias.name for alias in names if alias.name != "*"]
             case ast.Attribute(ast.Name(name), attribute, ast.Load()) if name in self._imported:
                 return [Need("name", attribute, place, self._imported[name].partition(".")[0])]
+            case ast.Call(ast.Attribute(_, method)):
+                return [Need("name", method, place)]
             case _:
                 return []
         tops = [module.partition(".")[0] for module in modules]

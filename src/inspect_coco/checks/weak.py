@@ -26,6 +26,8 @@ _NOT_ASKED_FOR = re.compile(
     r"not (be )?(checked|graded|tested)|any content|(does not|doesn't|do not|don't) matter)\b",
     re.I,
 )
+# A line that was added or kept, or the note that a file is not shown.
+_HAS_CONTENT = re.compile(r"^([+ ].*\S|\(not)", re.M)
 _READS_HISTORY = re.compile(r"\bgit\b.*\b(show|cat-file|clone|archive|log)\b")
 
 
@@ -67,7 +69,7 @@ async def weak_test(
 
 def _asked_for(survey: Survey, changes: Sequence[Change]) -> dict[str, list[str]]:
     """The files to spoil, by the name that a report gives them. The least tested come first."""
-    written = [change for change in changes if re.search(r"^(\+.*\S|\(not)", change.diff, re.M)]
+    written = [change for change in changes if _HAS_CONTENT.search(change.diff)]
     sentences = re.split(r"(?<=[.!?])\s+|\n\s*(?:[-*]\s|\n)", survey.task.instruction)
     groups: dict[str, list[str]] = {}
     for change in written:
