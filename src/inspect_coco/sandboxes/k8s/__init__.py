@@ -15,7 +15,7 @@ _EXTRA = "k8s_sandbox"
 
 def missing() -> str | None:
     if not find_spec(_EXTRA):
-        return "inspect-k8s-sandbox is not installed; run `pip install 'inspect-coco[k8s]'`"
+        return "inspect-k8s-sandbox is not installed; in a clone, run `pip install '.[k8s]'`"
     for program in ("helm", "kubectl"):
         if not shutil.which(program):
             return f"the {program} command is not on PATH; install helm (3.13 or later) and kubectl"
