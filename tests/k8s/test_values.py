@@ -92,7 +92,7 @@ def test_missing_values_are_named(asks, monkeypatch):
 def test_without_the_extra_it_says_how_to_get_it(asks, monkeypatch):
     monkeypatch.setattr(k8s, "_EXTRA", "no_such_package")
     assert not k8s.problems(asks())
-    assert "pip install 'inspect-coco[k8s]'" in k8s.missing()
+    assert "pip install '.[k8s]'" in k8s.missing()
 
 
 @pytest.mark.docker
