@@ -18,10 +18,12 @@ from inspect_ai.util import EarlyStop
 
 from inspect_coco.agents.base import Agent
 from inspect_coco.errors import EpochError
+from inspect_coco.results.logs import SCORER
 from inspect_coco.results.records import EpochRecord, LogInfo
 from inspect_coco.runner.controls import Controls
 from inspect_coco.runner.epoch import Epoch
 from inspect_coco.runner.pace import Pace, backoff
+from inspect_coco.runner.recording import without_detail
 from inspect_coco.runner.resume import Reusable, restore
 from inspect_coco.runner.stage import Stage
 from inspect_coco.stats.sequential import PENDING, Outcome, StoppingRule
@@ -74,7 +76,8 @@ class ArmRun:
                 await self._considered[epoch - 1].wait()
             runs = not self.info.skipped and (epoch in self._reused or await self._admit(epoch))
         finally:
-            self._considered[epoch].set()
+            if self._rule:
+                self._considered[epoch].set()
         # The first sample always runs, if only to carry the IDD score.
         if runs or epoch == 1:
             return None
@@ -84,6 +87,9 @@ class ArmRun:
         """By now the epoch is stored, so it is safe to tell the user that it is finished."""
         if record := self._unannounced.pop(epoch, None):
             self.shared.on_epoch(self.info, record)
+        # Inspect keeps these for its metrics until the task ends. The log has the bulky parts.
+        if kept := scores.get(SCORER):
+            scores[SCORER] = kept.model_copy(update={"score": without_detail(kept.score)})
 
     async def complete_task(self) -> dict[str, Any]:
         self.shared.stage.for_arm(self.info.arm).release_files()

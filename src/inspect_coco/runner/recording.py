@@ -82,6 +82,11 @@ def make_score(record: EpochRecord, detail: EpochDetail) -> Score:
     return Score(value=value, answer=answer, explanation=explanation, metadata=metadata)
 
 
+def without_detail(score: Score) -> Score:
+    record = {key: value for key, value in (score.metadata or {}).items() if key != DETAIL_KEY}
+    return score.model_copy(update={"explanation": None, "metadata": record})
+
+
 def tokens_of(result: AgentResult) -> Tokens:
     usage = result.usage.values()
     return Tokens(
