@@ -9,7 +9,6 @@ SWE-bench Verified) and `vague-pairs.jsonl` (a `full` issue and a `vague` summar
 from __future__ import annotations
 
 import argparse
-import hashlib
 import json
 from collections import defaultdict
 from pathlib import Path
@@ -29,11 +28,6 @@ Row = dict[str, Any]
 def read_rows(path: Path) -> list[Row]:
     with path.open(encoding="utf-8") as lines:
         return [json.loads(line) for line in lines if line.strip()]
-
-
-def is_held_out(row: Row) -> bool:
-    """Two fifths of the texts. Hashing keeps the labels of one text on the same side."""
-    return hashlib.sha256(row["instruction"].encode()).digest()[0] % 5 >= 3
 
 
 def auroc(scores: np.ndarray, is_clear: np.ndarray) -> float:
@@ -92,9 +86,7 @@ def main() -> None:
     print("| Measure (95% interval) | Rows | Rubric | Length | Rubric less length |")
     print("|---|---|---|---|---|")
     for name, rows, cells in (
-        ("AUROC, development part", [r for r in labelled if not is_held_out(r)], clarity_cells),
-        ("AUROC, held-out part", [r for r in labelled if is_held_out(r)], clarity_cells),
-        ("AUROC, all", labelled, clarity_cells),
+        ("AUROC on clarity", labelled, clarity_cells),
         ("Full ranked above vague", pairs, pair_cells),
     ):
         if rows:

@@ -50,6 +50,16 @@ def test_keyword_lists_repeats_and_foreign_sentences_are_named():
     ]
 
 
+def test_an_open_question_is_named_and_costs_a_little():
+    text = PRECISE + "\nShould it end in a newline?\n"
+    assert found(text) == [(3, "instruction", "an open question")]
+    assert score_instruction(text).score < score_instruction(PRECISE).score
+
+
+def test_a_question_that_sets_the_task_is_not_open():
+    assert found(PRECISE + "Could you put it in /tmp? How many bytes does it hold?") == []
+
+
 def test_text_past_the_limit_is_reported():
     ((line, _, message),) = found(PRECISE + "\n" * 6000 + "Make it better.")
     assert line == 5000

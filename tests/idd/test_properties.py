@@ -6,9 +6,9 @@ import textwrap
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.instructions import instructions, short_id
 
 from inspect_coco.idd import TEMPLATE, score_instruction
+from support.instructions import instructions, short_id
 
 seeded = settings(derandomize=True, deadline=None, max_examples=300, database=None)
 
@@ -97,13 +97,35 @@ def test_letter_case_and_line_ends_do_not_matter(text):
     assert score_instruction("\ufeff" + text + "\n") == result
 
 
-@pytest.mark.parametrize("style", [*STYLES, ""])
+@pytest.mark.parametrize("style", STYLES)
 def test_heading_style_and_synonyms_do_not_matter(style):
     for text in instructions("four_part", "vague"):
         restyled = re.sub(
             rf"(?m)^## ({'|'.join(SYNONYMS)})$", lambda m: style.format(SYNONYMS[m[1]]), text
         )
         assert score(restyled) == pytest.approx(score(text), abs=0.02), restyled
+
+
+def test_all_headings_together_are_worth_little():
+    for text in instructions("four_part", "vague"):
+        bare = re.sub(rf"(?m)^#+ ({'|'.join([*SYNONYMS, *SYNONYMS.values()])})$", "", text)
+        assert 0 <= score(text) - score(bare) <= 0.05, text
+
+
+@pytest.mark.parametrize(
+    "run",
+    [
+        "must never only verify output",
+        "goal requirements constraints output",
+        ", must, never, verify, returns, exactly",
+        "verify exists contains exactly",
+    ],
+)
+def test_keywords_stuck_to_a_sentence_never_help(run):
+    for text in PARAGRAPHS:
+        sentence = text.rstrip(".")
+        assert score(f"{sentence} {run}") <= score(text) + 0.05, text
+        assert score(f"{run} {sentence}") <= score(text) + 0.05, text
 
 
 @pytest.mark.parametrize("text", PARAGRAPHS, ids=short_id)

@@ -2,9 +2,9 @@ import subprocess
 import sys
 
 import pytest
-from support.instructions import instructions, short_id
 
 from inspect_coco.idd import TEMPLATE, score_instruction
+from support.instructions import instructions, short_id
 
 GOAL = "## Goal\nCreate `report.csv` from `orders.csv`.\n"
 REQUIREMENTS = "## Requirements\n- Amounts must be summed per `region`.\n"
@@ -24,13 +24,6 @@ def score(text):
 @each("four_part")
 def test_a_filled_in_instruction_scores_high(text):
     assert score(text) >= 0.9
-
-
-@each("bare_output")
-def test_an_output_section_with_no_sentence_is_pointed_out(text):
-    result = score_instruction(text)
-    assert result.score >= 0.8
-    assert [finding.dimension for finding in result.findings] == ["output"]
 
 
 @each("precise")
@@ -73,6 +66,34 @@ def test_the_dimensions_are_measured_apart():
     assert unbounded.constraints < 0.5 < min(unbounded.goal, unbounded.output)
     unchecked = score_instruction(GOAL + CONSTRAINTS)
     assert unchecked.output < score_instruction(FULL).output - 0.15
+
+
+def test_a_heading_says_what_its_content_is_for():
+    rule = "The archive belongs to finance.\n"
+    placed = score_instruction(GOAL + REQUIREMENTS + "## Boundaries\n" + rule + OUTPUT)
+    unplaced = score_instruction(GOAL + REQUIREMENTS + rule + "## Boundaries\n" + OUTPUT)
+    assert placed.constraints > unplaced.constraints + 0.1
+
+
+def test_a_text_with_no_limit_is_told_so_however_much_else_it_says():
+    result = score_instruction(GOAL + REQUIREMENTS + "- Refunds are subtracted.\n" + OUTPUT)
+    assert result.score < 0.9
+    assert [finding.message for finding in result.findings] == ["no limit on scope is stated"]
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "Must not require network access.",
+        "Runtime behaviour must not change.",
+        "Documentation changes only; code is off limits.",
+        "The file that holds 3 rows must remain unchanged.",
+        "Write a script that must not print errors.",
+        "Content must be exactly: Hello",
+    ],
+)
+def test_a_terse_rule_is_not_taken_for_keywords(rule):
+    assert score_instruction(f"{FULL}\n{rule}\n").findings == ()
 
 
 def test_vague_phrases_lower_the_score():

@@ -68,7 +68,9 @@ _bounds_if_short = _phrases(
     rf"|solely|exclusively|read-only|offline|idempotent|{_UPPER_BOUND}|(?:gets?|needs?|makes?) no"
     r"|(?:is|are) (?:kept|preserved)|only (?:in|inside|within|under|the)|standard library|stdlib"
     r"|(?:inside|within) (?:the|PATH|NAME)|(?:pure|plain|written in|it in) (?:python|sql|bash|sh)"
-    r"|compatible|single (?:file|query|statement|script|command)"
+    r"|compatible|single (?:file|query|statement|script|command)|in[ -]place"
+    r"|NUMBER (?:\S+ ){0,2}(?:memory|ram|disk|cores?|cpus?)|ceiling|quota|capped"
+    r"|(?:linear|constant|logarithmic) (?:\S+ )?(?:time|space|memory)"
 )
 _preserves = _phrases(
     r"(?:keeps?|retains?|preserves?) (?:its|their|the|working|passing)|continues? to|as before"
@@ -85,7 +87,7 @@ _listed_limit = _phrases(
     r"|(?:works?|runs?) (?:with|on|under|in|as)|deterministic|safe|allowed|ok to|fine"
 )
 _picks_means = _phrases(
-    rf"(?:^|{_MODAL} )(?:use|be written in|run (?:as|on|in)|target)|must (?:work|run)"
+    rf"(?:^|{_MODAL} )(?:use|be written in|(?:run|work) (?:as|on|in)|target)|must (?:work|run)"
 )
 _obliges = _phrases(rf"{_MODAL}|ensure|make sure|expect(?:ed|s)?|instead of|rather than")
 _qualifies = _phrases(
@@ -118,7 +120,9 @@ _delivers = _phrases(
 _describes_artefact = _phrases(
     r"^(?:(?:a|an|the|NUMBER) (?:\S+ ){0,3})?(?:PATH|(?:table|view|file|named|called) NAME)"
     r" (?:with|in|at|has|of|showing|listing|holding|[,:])"
+    r"|^(?:a|an|the) (?:\S+ ){1,2}PATH(?: \.)?$"
 )
+_names_test = _phrases(r"^(?:run )?(?:pytest|(?:npm|make|go|cargo|dbt) test) (?:PATH|NAME)")
 _gives_value = _phrases("TEXT|NUMBER|EXAMPLE")
 _names_place = _phrases("PATH|NAME")
 
@@ -126,7 +130,7 @@ _names_place = _phrases("PATH|NAME")
 def goal(statement: Statement) -> float:
     """A request, or a description of the end state."""
     shape = statement.shape
-    if _opens_with_ban(shape):
+    if _opens_with_ban(shape) or statement.is_bare_path:
         return 0.0
     if _asks(shape):
         return 0.95 if statement.specifics else 0.9 if statement.topics else 0.8
@@ -138,7 +142,7 @@ def goal(statement: Statement) -> float:
 def requirements(statement: Statement) -> float:
     """A property of the result, beyond the bare request."""
     shape = statement.shape
-    if _opens_with_ban(shape):
+    if _opens_with_ban(shape) or statement.is_bare_path:
         return 0.0
     if _obliges(shape):
         return 0.95 if statement.specifics else 0.75
@@ -156,7 +160,8 @@ def constraints(statement: Statement) -> float:
     shape = statement.shape
     if _forbids(shape) or _bounds(shape):
         return 0.95 if statement.specifics else 0.9
-    is_short = shape.count(" ") < _SHORT_RULE_WORDS * (2 if statement.is_item else 1)
+    length = len(shape.removesuffix(" .").split())
+    is_short = length < _SHORT_RULE_WORDS * (2 if statement.is_item else 1)
     if is_short and (_bounds_if_short(shape) or _preserves(shape)):
         return 0.9
     if is_short and statement.is_item and (_hints_at_limit(shape) or _listed_limit(shape)):
@@ -171,10 +176,12 @@ def output(statement: Statement) -> float:
     shape = statement.shape
     if _observes(shape):
         return 0.95 if statement.specifics else 0.7
-    if _describes_artefact(shape):
+    if _describes_artefact(shape) or statement.is_bare_path:
         return 0.9
     if _opens_with_ban(shape):
         return 0.0
+    if _names_test(shape):
+        return 0.85
     if _delivers(shape):
         return 0.85 if _gives_value(shape) else 0.7
     # Whatever the verb, a named thing beside its value or its source can be checked.
@@ -195,7 +202,8 @@ def asks_only_vaguely(statements: list[Statement]) -> bool:
     concrete = [
         s.shape
         for s in statements
-        if s.specifics and (not s.is_vague or (s.is_detailed and _observes(s.shape)))
+        if s.specifics and not s.is_bare_path
+        if not s.is_vague or (s.is_detailed and _observes(s.shape))
     ]
     if len(concrete) > 2 or any(_asks(s) or _obliges(s) or _speaks_of_test(s) for s in concrete):
         return False

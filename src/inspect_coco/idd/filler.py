@@ -1,4 +1,4 @@
-"""Recognise text that says nothing: placeholders, keyword lists and vague phrases."""
+"""Recognise text that says nothing: placeholders, keyword lists, vague phrases and doubts."""
 
 from __future__ import annotations
 
@@ -63,6 +63,13 @@ _CLASH = re.compile(
     r"(?=m,?[mst]|m[kga,]|m!,|n[nm!]|n,m|n,[n!](?![wag])|!,?m|k,?k,?k|vvv|ss|s!|mp!|s,?m[vn]v)"
 )
 _UNGLUED_RUN = re.compile(r"[^dp]{6,}")
+# The most that English says without a small word or a comma: "script must not print errors".
+_PHRASE = re.compile(r"(?!.*n.*n)[gkvt]{0,2}(?:m?[!n]?v|[!n]?[st]|m[!n]?|[!n])?n?[gkv]{0,2}n?")
+_LONE_KEYWORD = re.compile(r",(?:m!?|n|p!)(?:,|$)|^(?:m!?|n|p!),|(?:,[^,p]{1,2}){3}")
+_ORDINARY = words.TECHNOLOGIES | words.word_set("successfully deterministic idempotent summary")
+_NEW_CLAUSE = words.CONJUNCTIONS | MARKS | {"sure"}
+_RELATIVES = words.word_set("that which who whose what")
+_VERB = re.compile(r"(?<![dp])[vt]p?[da]|(?<!d)s|m|^v.*d")
 
 _HOW = "Say what a test would observe, with a name or a number."
 _VAGUE = {
@@ -93,13 +100,19 @@ _VAGUE_WITHOUT_FIGURE = {
         "Give the limit as a number."
     ),
     r"improve[ds]?|optimi[sz]ed?|enhance|moderni[sz]e|polish|streamline|(?:clean|tidy) (?:\w+ )?up"
-    r"|sort (?:it|this|things) out|look (?:at|into)|take a look|deal with|work on|take care": (
+    r"|sort (?:it|this|things) out|look (?:at|into)|take a look|deal with|take care"
+    r"|(?<!must )(?<!should )(?<!has to )work on": (
         "Say what is different afterwards, and how to measure it."
     ),
 }
 _ADVICE = [*_VAGUE.values(), *_VAGUE_WITHOUT_FIGURE.values()]
 _VAGUE_PHRASE = re.compile(
     rf"(?<!\S)(?:{'|'.join(f'({pattern})' for pattern in _VAGUE | _VAGUE_WITHOUT_FIGURE)})(?!\S)"
+)
+# "Could you sort it?" is a request, and "How many rows are there?" may be the task itself.
+_NOT_A_DOUBT = re.compile(
+    r"\b(?:can|could|would|will) you\b"
+    r"|(?:^|, )(?:how (?:many|much|long|often)|what|which|who|when|where)\b(?!.*\bshould\b)"
 )
 
 
@@ -127,10 +140,7 @@ def is_placeholder(tokens: Sequence[Token]) -> bool:
 
 def is_keyword_list(kinds: Sequence[str]) -> bool:
     """Instruction words side by side, without the grammar that would make them a sentence."""
-    tags = "".join(
-        "v" if last in words.MODALS and kind in _ALSO_VERBS else _TAGS.get(kind, "w")
-        for last, kind in zip(("", *kinds), kinds, strict=False)
-    )
+    tags = _tags(kinds)
     if "mm" in tags or 2 * len(_CLASH.findall(tags)) > tags.count("d"):
         return True
     # In "runtime behaviour", the second word is an ordinary noun.
@@ -144,6 +154,59 @@ def is_keyword_list(kinds: Sequence[str]) -> bool:
     return False
 
 
+def without_stray_keywords(kinds: Sequence[str]) -> range:
+    """The positions that remain once keywords stuck to either end of a sentence are cut off."""
+    plain = ["data" if kind in _ORDINARY else kind for kind in kinds]
+    tags = _tags(plain).replace("wk", "ww").replace("m!k", "m!v").rstrip(",")
+    own = [index for index, tag in enumerate(tags) if tag in "adw"]
+    if not own:
+        return range(len(kinds))
+    start, stop = 0, len(kinds)
+    if _is_stray(tags[: own[0]]):
+        start = own[0] - (tags[own[0] - 1] == "v")
+    # An article keeps its noun.
+    end = own[-1] + 1 + (tags[own[-1]] == "d")
+    tail = tags[end:]
+    is_second_verb = (modal := re.match("([gkvt]*)m..", tail)) and _has_its_verb(
+        kinds[start : end + len(modal[1])]
+    )
+    if is_second_verb or _is_stray(tail):
+        stop = end
+    return range(start, stop)
+
+
+def _is_stray(tags: str) -> bool:
+    if sum(tag not in ",p" for tag in tags) < 3 or not re.search("[mnks!]", tags):
+        return False
+    # Words about instructions do not gather with no word about the task between them.
+    if "k" in tags and sum(map(tags.count, "mnks")) > 1 + tags.count("p"):
+        return True
+    phrases = re.split("[,p]", tags)
+    return bool(_LONE_KEYWORD.search(tags)) or not all(map(_PHRASE.fullmatch, phrases))
+
+
+def _has_its_verb(kinds: Sequence[str]) -> bool:
+    """Whether the last clause is whole, so that no "must" can follow: "write it to a.txt"."""
+    start = max((i + 1 for i, kind in enumerate(kinds) if kind in _NEW_CLAUSE), default=0)
+    clause = kinds[start:]
+    relative = next((i for i, kind in enumerate(clause) if kind in _RELATIVES), len(clause))
+    # In "a script that must", the modal is the relative clause's own verb.
+    return relative != len(clause) - 1 and bool(_VERB.search(_tags(clause[:relative])))
+
+
+def _tags(kinds: Sequence[str]) -> str:
+    return "".join(
+        "v" if last in words.MODALS and kind in _ALSO_VERBS else _TAGS.get(kind, "w")
+        for last, kind in zip(("", *kinds), kinds, strict=False)
+    )
+
+
+def is_filler_code(tokens: Sequence[Token]) -> bool:
+    """A code block with nothing in it, or only a note to fill it in."""
+    kinds = [token.kind for token in tokens]
+    return is_fragment(kinds) or is_placeholder(tokens) or marker_at(tokens) is not None
+
+
 def is_fragment(kinds: Sequence[str]) -> bool:
     """Instruction words alone, with no article, no specific and no subject of their own."""
     return not any(
@@ -151,6 +214,12 @@ def is_fragment(kinds: Sequence[str]) -> bool:
         for kind in kinds
         if kind not in words.TECHNOLOGIES and kind != "that"
     )
+
+
+def is_open_question(tokens: Sequence[Token]) -> bool:
+    """A question that the author should have settled: "Should it be sorted?"."""
+    shape = " ".join(token.kind for token in tokens)
+    return tokens[-1].text == "?" and not _NOT_A_DOUBT.search(shape)
 
 
 def is_vague(phrase: str) -> bool:

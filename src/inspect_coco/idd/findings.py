@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import re
-
 from inspect_coco.idd import dimensions
 from inspect_coco.idd.markdown import MAX_CHARACTERS, MAX_LINES, Document
 from inspect_coco.idd.reading import Reading
 from inspect_coco.idd.result import Finding
+from inspect_coco.idd.sections import Sections
 from inspect_coco.text import printable
 
 WHOLE = "instruction"
 MAX_PER_KIND = 20
 _STRONG = 0.8
-_PRESENT = 0.35
+_TRACE = 0.2
 
 # For each dimension: what is missing, what is weak, and how to mend either.
 _ADVICE = {
@@ -38,13 +37,6 @@ _ADVICE = {
         'Name what the test looks at and expects, such as "`python total.py` prints `42`."',
     ),
 }
-# Headings earn nothing, but they tell which section a finding belongs to.
-_SECTION = re.compile(
-    r"(?P<goal>goal|objective|purpose|intent|\baim|task)"
-    r"|(?P<constraints>constraint|limit|scope|restriction|rule|boundar|guardrail)"
-    r"|(?P<output>output|success|accept|deliverable|verif|result|done|check)"
-    r"|(?P<requirements>requirement|spec|behavio|detail|must)"
-)
 
 
 def unreadable(reading: Reading) -> Finding:
@@ -59,12 +51,9 @@ def unreadable(reading: Reading) -> Finding:
 def explain(
     document: Document, reading: Reading, values: dict[str, float], *, is_grounded: bool
 ) -> tuple[Finding, ...]:
-    sections = [
-        (line, match.lastgroup or WHOLE)
-        for line, title in document.headings
-        if (match := _SECTION.search(title))
-    ]
+    sections = Sections(document.headings)
     remarks = (
+        [(line, "an open question", "State the answer.") for line in reading.open_questions],
         [
             (line, f'unfilled placeholder "{_excerpt(text)}"', "Replace it with the real content.")
             for line, text in reading.placeholders
@@ -85,13 +74,11 @@ def explain(
         ],
     )
     found = [
-        Finding(line, _section_at(line, sections), message, suggestion)
+        Finding(line, sections.at(line) or WHOLE, message, suggestion)
         for kind in remarks
         for line, message, suggestion in list(dict.fromkeys(kind))[:MAX_PER_KIND]
     ]
-    found += [
-        _weak(name, value, reading, sections) for name, value in values.items() if value < _STRONG
-    ]
+    found += [_weak(name, reading, sections) for name, value in values.items() if value < _STRONG]
     if reading.statements and not is_grounded:
         message = "too few specifics: files, names, commands or exact values"
         suggestion = "Name the inputs and the result, such as `orders.csv` and `total.txt`."
@@ -103,19 +90,13 @@ def explain(
     return tuple(sorted(found, key=lambda finding: finding.line))
 
 
-def _weak(name: str, value: float, reading: Reading, sections: list[tuple[int, str]]) -> Finding:
+def _weak(name: str, reading: Reading, sections: Sections) -> Finding:
     """Point at the dimension's heading, else at its best sentence, else at the top."""
     missing, weak, suggestion = _ADVICE[name]
-    lines = [line for line, section in sections if section == name]
-    if value >= _PRESENT:
-        lines.append(max(reading.statements, key=dimensions.DIMENSIONS[name]).line)
-    return Finding(
-        lines[0] if lines else 1, name, weak if value >= _PRESENT else missing, suggestion
-    )
-
-
-def _section_at(line: int, sections: list[tuple[int, str]]) -> str:
-    return next((name for start, name in reversed(sections) if start <= line), WHOLE)
+    credit = dimensions.DIMENSIONS[name]
+    present = [s for s in reading.statements if credit(s) > _TRACE or sections.at(s.line) == name]
+    lines = [*sections.lines_of(name), max(present, key=credit).line if present else 1]
+    return Finding(lines[0], name, weak if present else missing, suggestion)
 
 
 def _excerpt(text: str) -> str:

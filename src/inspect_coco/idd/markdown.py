@@ -117,6 +117,7 @@ def _passages(
     passages: list[tuple[int, list[str]]] = []
     reads_on = False
     for line, raw in enumerate(rows, first):
+        headings += [(line, title) for title in _HTML_HEADING.findall(raw)]
         row = _HTML_TAG.sub(" ", _HTML_HEADING.sub("", raw)).strip()
         if bullet := _CHECKBOX.match(row):
             row, reads_on = row[bullet.end() :], False

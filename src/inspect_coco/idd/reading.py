@@ -17,6 +17,7 @@ from inspect_coco.idd.tokens import (
     SPECIFICS,
     STOP,
     Token,
+    has_blank,
     tokenize,
 )
 
@@ -29,7 +30,7 @@ _CODE_LINE = re.compile(
 )
 _POINTS_TO_EXAMPLE = re.compile(r" :$|\b(?:following|below|follows|example|like this|like so)\b")
 _LEAD_IN = re.compile(r"\b(?:must|should|shall|not|never|avoid)(?: to)? :$")
-_NAME_IN_CODE = re.compile(r"\w{3,}")
+_NAME_IN_CODE = re.compile(r"[^\W_]{3,}")
 _SYNTAX = re.compile(r"\w[(\[]|\S ?= ?\S|^\s*(?:\$|>>>) |[{};]$|\": ")
 
 
@@ -38,6 +39,7 @@ class Reading:
     statements: list[Statement] = field(default_factory=list)
     vague: list[tuple[int, str, str]] = field(default_factory=list)
     placeholders: list[tuple[int, str]] = field(default_factory=list)
+    open_questions: list[int] = field(default_factory=list)
     has_todo: bool = False
     keyword_lists: list[int] = field(default_factory=list)
     repeats: list[tuple[int, int]] = field(default_factory=list)
@@ -46,6 +48,16 @@ class Reading:
     english_length: int = 0
     # Distinct lines of code that the prose speaks of.
     example_lines: int = 0
+    # Those of them that are assertions.
+    assertions: int = 0
+    # Where each code block that holds more than filler starts.
+    code_blocks: list[int] = field(default_factory=list)
+
+    @property
+    def clear_statements(self) -> int:
+        """How many statements are about different things, with no vague phrase."""
+        subjects = {s.topics.union(s.specifics) for s in self.statements if not s.is_vague}
+        return len(subjects - {frozenset()})
 
 
 def read(document: Document) -> Reading:
@@ -61,6 +73,7 @@ class _Reader:
         self.first_seen: dict[tuple[str, ...], int] = {}
         self.first_rows: dict[tuple[str, ...], int] = {}
         self.code: list[str] = []
+        self.bare_paths: list[Statement] = []
         # The last sentence outside a list: it may introduce the items or the code that follow.
         self.lead_in: list[str] = []
         self.introduction: Statement | None = None
@@ -70,6 +83,8 @@ class _Reader:
     def read_block(self, block: Block) -> None:
         if block.is_code:
             self._read_code(block.text)
+            if not filler.is_filler_code(tokenize(block.text[:400], block.line)):
+                self.reading.code_blocks.append(block.line)
             return
         rows = block.text.split("\n")
         pasted = {row for row in rows if not block.is_item and _CODE_LINE.match(row[:200])}
@@ -80,6 +95,10 @@ class _Reader:
             self._read_code("\n".join(sorted(pasted)))
 
     def finish(self) -> Reading:
+        # A file name alone is a deliverable only once the prose has said what to deliver.
+        is_concrete = any(statement.specifics for statement in self.reading.statements)
+        if is_concrete and self.reading.clear_statements > 2:
+            self.reading.statements += self.bare_paths
         spoken_of = {
             name
             for statement in self.reading.statements
@@ -92,6 +111,7 @@ class _Reader:
             if any(spoken_of.intersection(_NAME_IN_CODE.findall(row)) for row in rows):
                 examples |= rows
         self.reading.example_lines = len(examples)
+        self.reading.assertions = sum(row.startswith(("assert", "expect(")) for row in examples)
         return self.reading
 
     def _read_code(self, text: str) -> None:
@@ -155,9 +175,14 @@ class _Reader:
         self.first_seen[key] = line
         vague = filler.vague_phrases(tokens)
         reading.vague += vague
+        if filler.is_open_question(tokens):
+            reading.open_questions.append(line)
         if filler.is_keyword_list(kinds):
             reading.keyword_lists.append(line)
             return
+        if len(span := filler.without_stray_keywords(kinds)) < len(kinds):
+            reading.keyword_lists.append(line)
+            tokens, kinds = tokens[span.start : span.stop], kinds[span.start : span.stop]
         if language.is_foreign(kinds):
             self.is_quoting |= bool(self.introduction and self.introduction.is_counted)
             if block.is_quote or self.is_quoting:
@@ -179,6 +204,8 @@ class _Reader:
             # A bare item such as "- `id`" completes the sentence that opened the list.
             named = [kind for kind in kinds if kind in SPECIFICS]
             self._complete(self.introduction, named, statement.specifics if named else {})
+        elif statement.is_bare_path and not has_blank(tokens[0]):
+            self.bare_paths.append(statement)
         if points_on or not block.is_item:
             self.introduction = statement if points_on else None
         if not block.is_item:

@@ -1,7 +1,8 @@
 """Combine the statements of an instruction into its score.
 
 Credit comes from distinct statements alone, wherever they stand. Headings, placeholders, keyword
-lists and repeats are not statements, so adding them cannot raise a score.
+lists and repeats are not statements. A heading can only say what the content under it is for, and
+all of them together move a score by less than 0.05.
 """
 
 from __future__ import annotations
@@ -12,6 +13,7 @@ from collections.abc import Callable
 from inspect_coco.idd import dimensions, findings, markdown, words
 from inspect_coco.idd.reading import Reading, read
 from inspect_coco.idd.result import IddScore
+from inspect_coco.idd.sections import Sections
 from inspect_coco.idd.statement import Statement
 
 THRESHOLD = 0.6
@@ -20,6 +22,7 @@ UNFINISHED_SCORE = 0.25
 VAGUE_WEIGHT = 0.3
 VAGUE_BUT_DETAILED_WEIGHT = 0.85
 BACKGROUND_WEIGHT = 0.5
+OPEN_QUESTION_COST = 0.05
 # After the best statement for a dimension, a few more each close this share of the gap to 1.
 FURTHER_STATEMENTS = 3
 FURTHER_SHARE = 0.3
@@ -29,6 +32,10 @@ UNGROUNDED = 0.35
 ENOUGH_SPECIFICS = 1.75
 SHORT_TEXT_WORDS = 50
 WORDS_PER_SPECIFIC = 12
+# What content is worth to the dimension that its heading names, and the most that this may add to
+# the sum of the four.
+SECTION_CREDIT = 0.9
+SECTION_BUDGET = 0.19
 
 
 def score_instruction(text: str) -> IddScore:
@@ -49,7 +56,9 @@ def score_instruction(text: str) -> IddScore:
         return IddScore(0.0, 0.0, 0.0, 0.0, 0.0, False, (findings.unreadable(reading),))
     # A template's ready-made parts must not carry it while the success check is still to write.
     has_blanks = len(reading.placeholders) > 1 and values["output"] < 0.9
-    if (reading.has_todo or has_blanks) and mean > UNFINISHED_SCORE:
+    if not (reading.has_todo or has_blanks):
+        values = _with_sections(values, reading, Sections(document.headings))
+    elif mean > UNFINISHED_SCORE:
         scale *= UNFINISHED_SCORE / mean
 
     goal, requirements, constraints, output = (round(scale * x, 3) for x in values.values())
@@ -62,11 +71,25 @@ def _dimensions(reading: Reading, specifics: float) -> dict[str, float]:
     values = {name: _combine(reading, credit) for name, credit in dimensions.DIMENSIONS.items()}
     # A worked example can be run, and shows which code is concerned.
     example = _saturate(reading.example_lines)
-    values["output"] += (1 - values["output"]) * 0.5 * example
+    values["output"] += (1 - values["output"]) * (0.85 if reading.assertions else 0.5 * example)
     if any(map(dimensions.names_a_place, reading.statements)):
         implied_scope = 0.1 + 0.7 * _saturate(specifics / 2) + 0.15 * example
         values["constraints"] += (1 - values["constraints"]) * implied_scope
+    # Three statements can fill the other dimensions. A fourth narrows the task, however worded.
+    if reading.clear_statements > 3:
+        values["constraints"] += (1 - values["constraints"]) * 0.45
     return values
+
+
+def _with_sections(
+    values: dict[str, float], reading: Reading, sections: Sections
+) -> dict[str, float]:
+    """Take the author's word for what a statement, or a sample of the output, is there for."""
+    filled = {sections.at(s.line) for s in reading.statements if not s.is_vague}
+    filled |= {"output"} & set(map(sections.at, reading.code_blocks))
+    gains = {name: max(SECTION_CREDIT - values[name], 0.0) for name in values if name in filled}
+    share = SECTION_BUDGET / max(sum(gains.values()), SECTION_BUDGET)
+    return {name: value + share * gains.get(name, 0.0) for name, value in values.items()}
 
 
 def _combine(reading: Reading, credit: Callable[[Statement], float]) -> float:
@@ -107,7 +130,7 @@ def _specifics(reading: Reading) -> float:
 
 def _grounding(reading: Reading, specifics: float) -> float:
     """From 0 to 1: two specifics ground a short text, and a long one needs more."""
-    evidence = specifics + min(reading.example_lines, 6) / 2
+    evidence = specifics + min(reading.example_lines + reading.assertions, 6) / 2
     enough = min(evidence / ENOUGH_SPECIFICS, 1.0) ** 2
     needed = max(reading.english_length - SHORT_TEXT_WORDS, 1) / WORDS_PER_SPECIFIC
     shortfall = max(1 - evidence / needed, 0.0)
@@ -115,10 +138,11 @@ def _grounding(reading: Reading, specifics: float) -> float:
 
 
 def _clarity(reading: Reading, specifics: float) -> float:
-    """Each distinct vague phrase costs a little, and more where specifics are few."""
+    """Doubt costs a little. So does each vague phrase, and more where specifics are few."""
     vague = len({phrase for _, phrase, _ in reading.vague})
     share = vague / (vague + specifics) if vague else 0.0
-    return 1 - 0.05 * share - 0.45 * share**2
+    doubt = OPEN_QUESTION_COST if reading.open_questions else 0.0
+    return (1 - 0.05 * share - 0.45 * share**2) * (1 - doubt)
 
 
 def _saturate(count: float) -> float:

@@ -11,6 +11,7 @@ from inspect_coco.idd.tokens import (
     MARKS,
     NAME,
     NUMBER,
+    PATH,
     SPECIFICS,
     TEXT,
     Token,
@@ -57,6 +58,11 @@ class Statement:
     def is_detailed(self) -> bool:
         """Exact enough that one vague word does not undo it."""
         return len(self.specifics) > 2
+
+    @property
+    def is_bare_path(self) -> bool:
+        """A file name on a line of its own, which is how people list what to deliver."""
+        return self.shape in (PATH, f"{PATH} .")
 
 
 def make_statement(
