@@ -37,6 +37,7 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/.run: pyproject.toml requirements/pinned.txt | $(BIN)/python
+	@echo "Installing into .venv; this takes a minute or two."
 	$(BIN)/python -m pip install -q -c requirements/pinned.txt -e .
 	@touch $@
 

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from support.cli import OBEY, SOLVE, coco, make_task, run, write
+from support.cli import OBEY, SOLVE, coco, make_task, run, start, write
 from support.instructions import instructions
 
 CLEAR = instructions("four_part")[0]
@@ -122,6 +122,33 @@ def test_a_script_on_the_host_can_be_the_agent(sandbox, tmp_path, line):
     command = line.replace("./my agent.sh", "'./my agent.sh'")
     result = run(".", *sandbox, "--agent-cmd", command, "--no-check", "--epochs", 1, cwd=tmp_path)
     assert result.code == 0
+
+
+@pytest.mark.parametrize(
+    ("script", "mode", "code", "said"),
+    [
+        (b"#!/bin/sh\n", 0o644, 2, "chmod"),
+        (b"#!/bin/sh\r\n", 0o755, 2, "Windows line ends"),
+        (b"#!/no/such/python\n", 0o755, 3, "cannot start"),
+        (b"#!/usr/bin/env no-such-language\n", 0o755, 3, "cannot start"),
+    ],
+)
+def test_an_agent_that_cannot_start_is_never_a_failure(
+    embedded, tmp_path, script, mode, code, said
+):
+    make_task(tmp_path / "hello")
+    (write(tmp_path, {"agent": script}) / "agent").chmod(mode)
+    flags = ["--agent-cmd", "./agent", "--no-check", "--epochs", 1]
+    result = coco("run", ".", *embedded, *flags, cwd=tmp_path)
+    assert (result.code, said in result.err) == (code, True), result.err
+
+
+def test_a_closed_pipe_does_not_fail_the_gate(embedded, tmp_path):
+    make_task(tmp_path / "hello")
+    process = start("run", ".", *embedded, *OBEY, "--no-check", "--epochs", 1, cwd=tmp_path)
+    process.stdout.close()
+    process.stderr.close()
+    assert process.wait() == 0
 
 
 def test_oracle_and_nop(embedded, tmp_path):

@@ -19,14 +19,18 @@ from inspect_coco.box.archive import Archive, members
 from inspect_coco.box.box import CONTROL, Command
 from inspect_coco.box.shell import quote
 from inspect_coco.box.stream import Ending, stream
-from inspect_coco.errors import EpochError, NotReady, Problem
+from inspect_coco.errors import BadInput, EpochError, NotReady, Problem
 from inspect_coco.filetree import Entry
 from inspect_coco.sandboxes.request import PROGRAMS_DIR, Program
 from inspect_coco.tasks.model import Task
 
 # EX_TEMPFAIL, by which a program says that it had no fair chance.
 INFRASTRUCTURE_EXIT = 75
-_NOT_FOUND_EXIT = 127
+_CANNOT_START = (126, 127)
+# What bash, env and the loader say of a program whose interpreter or libraries are missing.
+_START_FAILURE = re.compile(
+    rf"bash: (line 1: )?{PROGRAMS_DIR}/.*|(/usr/bin/)?env: .*|.*error while loading shared libr.*"
+)
 _SYSTEM = ("/bin/", "/sbin/", "/usr/bin/", "/usr/sbin/", "/etc/", "/proc/", "/dev/")
 _KEPT = 256 << 10
 _INTERPRETER = re.compile(r"(ba|z)?sh|python[\d.]*|node|perl|ruby")
@@ -83,6 +87,7 @@ class CommandAgent(Agent):
             word = words[0] if found else None
         if not (word and found):
             return
+        _require_runnable(found, directly=word is words[0])
         self.programs = (Program(self.name, found),)
         self.identity = f"{self._line}\n{Entry('', found, 0).sha256}"
         inside = quote(f"{PROGRAMS_DIR}/{self.name}/{found.name}")
@@ -105,19 +110,32 @@ class CommandAgent(Agent):
             said = ending.stderr.strip() or "".join(m.text for m in result.messages).strip()
             message = f"the agent exited {INFRASTRUCTURE_EXIT}: {said[-600:]}".rstrip(": ")
             return replace(result, error=EpochError("agent_reported", message, transient=True))
-        if ending.exit_code == _NOT_FOUND_EXIT and (program := await self._missing(job)):
-            fix = "Install it in the image, or give the path of a program on this machine."
-            return replace(result, error=NotReady(f"--agent-cmd: {program} was not found. {fix}"))
+        if ending.exit_code in _CANNOT_START and (why := await self._never_started(job, result)):
+            fix = "Install it in the image, or give its path here, in quotes if it has spaces."
+            return replace(result, error=NotReady(f"--agent-cmd: {why}. {fix}"))
         return result
 
-    async def _missing(self, job: Job) -> str | None:
-        """Tell a program that is not there from one that failed with the same code."""
+    async def _never_started(self, job: Job, result: AgentResult) -> str | None:
+        """Tell a program that could not start from one that failed with the same code."""
+        said = result.ending.stderr.strip()
+        if self.programs and not result.messages and _START_FAILURE.fullmatch(said):
+            return f"the program cannot start in the sandbox ({said})"
         for word in _leading_words(self._line)[:1]:
             program = _unquoted(word)
             body = f"cd {quote(job.box.workdir)}; section kind; type -t {quote(program)}"
             if not (await job.box.script(body, user=job.user))["kind"].strip():
-                return program
+                return f"{program} was not found"
         return None
+
+
+def _require_runnable(path: Path, *, directly: bool) -> None:
+    if not os.access(path, os.R_OK | (os.X_OK if directly else 0)):
+        raise BadInput(Problem(path, "cannot be run as the agent; chmod +rx it"))
+    with path.open("rb") as file:
+        first = file.readline(1000)
+    is_shell = path.suffix in (".sh", ".bash") or (directly and b"#!" in first[:5])
+    if is_shell and first.endswith(b"\r\n"):
+        raise BadInput(Problem(path, "has Windows line ends; save it with LF", "line 1"))
 
 
 async def _run_program(job: Job, line: str, stdin: bytes) -> AgentResult:

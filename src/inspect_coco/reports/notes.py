@@ -119,7 +119,9 @@ def task_notes(task: TaskResult) -> list[Note]:
     told_below = {"failing_check", "teardown_failed", *(e.error_code for e in task.main.epochs)}
     notes = []
     for cause in findings(task):
-        evidence = () if cause.code in told_below else cause.evidence[:_MOST_OF_A_KIND]
+        evidence = () if cause.code in told_below else cause.evidence
+        # Where it failed comes first, and the end of the output says why.
+        evidence = (*evidence[:1], *evidence[1:][1 - _MOST_OF_A_KIND :])
         quoted = tuple(words.one_line(line, 300) for line in evidence)
         notes.append(Note("cause", words.one_line(f"{cause.code}: {cause.message}"), quoted))
     notes += _failures(task.main)

@@ -23,7 +23,12 @@ def print_results(results: RunResult, output: str) -> None:
 
 def show(text: str, file: Path | None = None) -> None:
     if file is None:
-        click.echo(text, nl=False, color=False if os.environ.get("NO_COLOR") else None)
+        try:
+            click.echo(text, nl=False, color=False if os.environ.get("NO_COLOR") else None)
+        except BrokenPipeError:
+            # The reader has had enough, as with `| head`. The exit code is still the gate's.
+            for stream in (1, 2):
+                os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
         return
     if file.suffix == ".eval":
         raise BadInput(Problem("--output", f"{file} is the name of a log, not of a report"))

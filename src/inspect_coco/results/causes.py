@@ -52,7 +52,11 @@ _LABELS: dict[Label, tuple[str, str, str]] = {
         "hit the turn limit",
         "Raise max_turns, or give the agent a shorter route in the skill.",
     ),
-    "crashed": ("crashed", "ended with the agent crashing", "Read the agent's stderr in the log."),
+    "crashed": (
+        "crashed",
+        "ended with the agent crashing",
+        "Read its stderr: inspect-coco report --format html -o report.html.",
+    ),
     "test_timed_out": (
         "test_timeout",
         "had the test run out of time",
@@ -184,11 +188,12 @@ def _checks(main: ArmResult, failed: Sequence[EpochRecord]) -> Iterator[_Ranked]
         return
     common = sorted(by_check.items(), key=lambda item: -len(item[1]))[:_MOST_CHECKS]
     check, epochs = common[0]
-    step = f"Compare epoch {epochs[0].epoch} with a pass, and make the skill say what it missed."
+    guide = "skill" if main.info.skills else "instruction"
+    step = f"Compare epoch {epochs[0].epoch} with a pass, and make the {guide} say what it missed."
     if not main.counts.passed:
         step = (
-            f"No epoch passed: make sure that the test is right at {check}, and that the "
-            "instruction or the skill asks for it."
+            f"No epoch passed. If check passes a solution, the test is fair: make the {guide} "
+            f"say what is needed at {check}. Otherwise check the test first."
         )
     cause = Cause(
         code="failing_check",

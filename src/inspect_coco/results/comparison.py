@@ -195,5 +195,7 @@ def _differences(old: ArmResult, new: ArmResult) -> Iterator[str]:
             yield name
     same_task = (old.info.key, old.info.task_digest) == (new.info.key, new.info.task_digest)
     ran = not (old.info.skipped or new.info.skipped)
-    if same_task and ran and not found and old.info.fingerprint != new.info.fingerprint:
+    digests = {old.info.environment_digest, new.info.environment_digest}
+    unexplained = not found and old.info.fingerprint != new.info.fingerprint
+    if same_task and ran and (unexplained or len(digests - {""}) == 2):
         yield "environment"

@@ -93,6 +93,8 @@ class LogInfo(Record):
     agent: str
     # Tells apart agents of one name, such as two commands.
     agent_digest: str = ""
+    # Of the image, the `--env` values and the connection.
+    environment_digest: str = ""
     # As asked for. Each epoch records the model that really answered.
     model: str | None = None
     sandbox: str

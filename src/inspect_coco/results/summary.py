@@ -76,6 +76,8 @@ class TaskResult:
         vague = self.diagnosis in ("instruction_issue", "mixed") and self.info.idd.readable
         if self.causes and not (vague and self.causes[0].code == "failing_check"):
             return self.causes[0].next_step
+        if self.verdict == "reliable" and self.diagnosis == "healthy":
+            return "Keep it as a regression test."
         return NEXT_STEPS[self.diagnosis if self.complete else "not_measured"]
 
     @property

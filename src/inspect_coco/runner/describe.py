@@ -35,6 +35,7 @@ def describe(
 ) -> LogInfo:
     task, options, prepared = stage.task, run.options, stage.prepared
     skills = _digest([bundle.digest for bundle in task.bundles]) if task.bundles else ""
+    connection = stage.connection and stage.connection.describe()
     fingerprint = _digest(
         (
             task.key,
@@ -43,7 +44,7 @@ def describe(
             # Without the skill, an edit to it changes nothing.
             [skill.name for skill in under_test(task.bundles)] if arm == "baseline" else skills,
             (run.agent.name, run.agent.identity, task.settings.model),
-            stage.connection and stage.connection.describe(),
+            connection,
             (stage.sandbox_name, prepared and prepared.identity),
             stage.variables.digest,
         )
@@ -64,6 +65,9 @@ def describe(
         skills=tuple(skill.name for skill in under_test(task.bundles)),
         skills_digest=skills,
         agent=run.agent.name,
+        environment_digest=_digest(
+            (connection, prepared and prepared.identity, stage.variables.digest)
+        ),
         agent_digest=_digest(run.agent.identity),
         model=task.settings.model,
         sandbox=stage.sandbox_name,

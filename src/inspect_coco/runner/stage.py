@@ -27,6 +27,10 @@ from inspect_coco.tasks.settings import COMMAND_LINE
 
 Say = Callable[[str], None]
 _MIN_SCRIPT_TIMEOUT = 300.0
+_NEEDS_DOCKER = (
+    "it needs an image, and bwrap has none: use --sandbox docker, "
+    "or remove a compose file that the task can do without"
+)
 
 
 @dataclass
@@ -104,7 +108,7 @@ def plan_stages(tasks: Sequence[Task], agent: Agent, options: SandboxOptions) ->
         request = _request(task, agent, options, variables, hidden)
         unsupported = tuple(f"inspect-coco does not support {what}" for what in task.unsupported)
         if name == "bwrap" and (task.image or task.build_context or task.compose):
-            unsupported += ("it needs an image, and bwrap has none: use --sandbox docker",)
+            unsupported += (_NEEDS_DOCKER,)
         if not (unsupported or task.unfinished):
             problems += [*backend.problems(request), *variables.problems(task)]
             problems += agent.problems(task)
@@ -155,7 +159,7 @@ def log_in(stages: Sequence[Stage], options: SandboxOptions, say: Say, stack: Ex
     connections = {stage.connection.name: stage.connection for stage in stages if stage.connection}
     for name, connection in connections.items():
         users = [stage for stage in stages if stage.connection and stage.connection.name == name]
-        say(f"Snowflake: {connection.describe()}")
+        say(connection.describe())
         login = stack.enter_context(
             snowflake.open_login(
                 connection,

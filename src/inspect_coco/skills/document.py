@@ -25,7 +25,7 @@ class Document:
     body: str
     problem: str | None
     # The front matter's top-level keys. A value that is not text is empty.
-    fields: Mapping[str, str] = field(default_factory=dict)
+    fields: Mapping[str, str] = field(default_factory=dict, hash=False)
 
     @property
     def is_for_users(self) -> bool:

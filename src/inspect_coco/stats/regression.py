@@ -104,7 +104,10 @@ def compare(
         changes[index] = _change(found, fall_level / penalty, rise_level / penalty, drop)
 
     unbiased = [(old.unbiased, new.unbiased) for old, new in sides.values()]
-    suite = _change(suite_difference(unbiased), ONE_SIDE, ONE_SIDE, _suite_drop(unbiased))
+    # With few epochs the approximation sees nothing, though a task's exact test would.
+    drops = (change.detectable_drop for change in changes.values())
+    drop = _suite_drop(unbiased) or min(filter(None, drops), default=None)
+    suite = _change(suite_difference(unbiased), ONE_SIDE, ONE_SIDE, drop)
     regressed = any(change.verdict == "regressed" for change in (suite, *changes.values()))
     return Comparison(tuple(changes.get(index) for index in range(len(tasks))), suite, regressed)
 

@@ -161,7 +161,10 @@ def suite_bundles(
         try:
             yield find_skill(reference, suite.path.parent, plugins)
         except BadInput as error:
-            problems.extend(Problem(suite.path, str(cause), "skill") for cause in error.problems)
+            problems.extend(
+                Problem(suite.path, f"{cause} (--skill PATH overrides this key)", "skill")
+                for cause in error.problems
+            )
 
 
 def _select(found: list[Found], selection: Selection, problems: list[Problem]) -> list[Found]:
@@ -182,7 +185,8 @@ def _select(found: list[Found], selection: Selection, problems: list[Problem]) -
                 problems.extend(finder.problems)
                 matches = {Path(wanted).resolve()}
             if not matches:
-                hint = did_you_mean(wanted, set().union(*names.values()))
+                known = sorted(set().union(*names.values()))
+                hint = did_you_mean(wanted, known) or f"; there are {', '.join(known[:10])}"
                 problems.append(Problem("--task", f"no task is called {wanted!r}{hint}"))
             chosen |= matches
         found = [item for item in found if item.folder in chosen]
