@@ -42,12 +42,14 @@ def added_time(bench):
 
     on_docker = ours("--sandbox=docker", f"--image={bench.options.image}")
     on_bwrap = ours("--sandbox=bwrap")
-    # These fill the cache of checks, which only a first run pays for.
-    on_docker(1), on_bwrap(1)
+    on_harbor = partial(_harbor, bench, _harbor_task(bench))
+    # A first run fills caches, which would make the slope look flatter than it is.
+    for run in (on_docker, on_harbor, on_bwrap, stock):
+        run(1)
     docker, harbor, bwrap, inspect = medians(
         [
             slope(on_docker, 2, bench.size(66, 18)),
-            slope(partial(_harbor, bench, _harbor_task(bench)), 2, bench.size(18, 6)),
+            slope(on_harbor, 2, bench.size(18, 6)),
             slope(on_bwrap, 2, bench.size(194, 66)),
             slope(stock, 2, bench.size(18, 6)),
         ],
