@@ -130,7 +130,7 @@ _names_place = _phrases("PATH|NAME")
 def goal(statement: Statement) -> float:
     """A request, or a description of the end state."""
     shape = statement.shape
-    if _opens_with_ban(shape) or statement.is_bare_path:
+    if _opens_with_ban(shape) or statement.is_exhibit:
         return 0.0
     if _asks(shape):
         return 0.95 if statement.specifics else 0.9 if statement.topics else 0.8
@@ -142,7 +142,7 @@ def goal(statement: Statement) -> float:
 def requirements(statement: Statement) -> float:
     """A property of the result, beyond the bare request."""
     shape = statement.shape
-    if _opens_with_ban(shape) or statement.is_bare_path:
+    if _opens_with_ban(shape) or statement.is_exhibit:
         return 0.0
     if _obliges(shape):
         return 0.95 if statement.specifics else 0.75
@@ -176,7 +176,7 @@ def output(statement: Statement) -> float:
     shape = statement.shape
     if _observes(shape):
         return 0.95 if statement.specifics else 0.7
-    if _describes_artefact(shape) or statement.is_bare_path:
+    if _describes_artefact(shape) or statement.is_exhibit:
         return 0.9
     if _opens_with_ban(shape):
         return 0.0
@@ -202,7 +202,7 @@ def asks_only_vaguely(statements: list[Statement]) -> bool:
     concrete = [
         s.shape
         for s in statements
-        if s.specifics and not s.is_bare_path
+        if s.specifics and not s.is_exhibit
         if not s.is_vague or (s.is_detailed and _observes(s.shape))
     ]
     if len(concrete) > 2 or any(_asks(s) or _obliges(s) or _speaks_of_test(s) for s in concrete):

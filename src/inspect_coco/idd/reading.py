@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import groupby
 
-from inspect_coco.idd import filler, language
+from inspect_coco.idd import filler, language, words
 from inspect_coco.idd.markdown import Block, Document
-from inspect_coco.idd.statement import Statement, make_statement, says_something
+from inspect_coco.idd.statement import EXAMPLE, Statement, make_statement, says_something
 from inspect_coco.idd.tokens import (
     BLANK,
     COLON,
@@ -21,8 +21,6 @@ from inspect_coco.idd.tokens import (
     tokenize,
 )
 
-EXAMPLE = "EXAMPLE"
-
 # A line of code or of a terminal session that was pasted without a fence.
 _CODE_LINE = re.compile(
     r"\$ |(?:in|out) ?\[\d+\]|def \w+\(|class \w+[(:]|import [\w.]+(?:$| as )|from [\w.]+ import "
@@ -30,6 +28,7 @@ _CODE_LINE = re.compile(
 )
 _POINTS_TO_EXAMPLE = re.compile(r" :$|\b(?:following|below|follows|example|like this|like so)\b")
 _LEAD_IN = re.compile(r"\b(?:must|should|shall|not|never|avoid)(?: to)? :$")
+_SIGNS_OF_PROSE = words.MODALS | {"the", "not"}
 _NAME_IN_CODE = re.compile(r"[^\W_]{3,}")
 _SYNTAX = re.compile(r"\w[(\[]|\S ?= ?\S|^\s*(?:\$|>>>) |[{};]$|\": ")
 
@@ -73,7 +72,7 @@ class _Reader:
         self.first_seen: dict[tuple[str, ...], int] = {}
         self.first_rows: dict[tuple[str, ...], int] = {}
         self.code: list[str] = []
-        self.bare_paths: list[Statement] = []
+        self.exhibits: list[Statement] = []
         # The last sentence outside a list: it may introduce the items or the code that follow.
         self.lead_in: list[str] = []
         self.introduction: Statement | None = None
@@ -82,9 +81,8 @@ class _Reader:
 
     def read_block(self, block: Block) -> None:
         if block.is_code:
+            self._read_sample(block)
             self._read_code(block.text)
-            if not filler.is_filler_code(tokenize(block.text[:400], block.line)):
-                self.reading.code_blocks.append(block.line)
             return
         rows = block.text.split("\n")
         pasted = {row for row in rows if not block.is_item and _CODE_LINE.match(row[:200])}
@@ -95,10 +93,10 @@ class _Reader:
             self._read_code("\n".join(sorted(pasted)))
 
     def finish(self) -> Reading:
-        # A file name alone is a deliverable only once the prose has said what to deliver.
+        # An exhibit is a deliverable only once the prose has said what to deliver.
         is_concrete = any(statement.specifics for statement in self.reading.statements)
         if is_concrete and self.reading.clear_statements > 2:
-            self.reading.statements += self.bare_paths
+            self.reading.statements += self.exhibits
         spoken_of = {
             name
             for statement in self.reading.statements
@@ -113,6 +111,21 @@ class _Reader:
         self.reading.example_lines = len(examples)
         self.reading.assertions = sum(row.startswith(("assert", "expect(")) for row in examples)
         return self.reading
+
+    def _read_sample(self, block: Block) -> None:
+        tokens = tokenize(block.text[:400], block.line)
+        if filler.is_filler_code(tokens):
+            return
+        self.reading.code_blocks.append(block.line)
+        kinds = {token.kind for token in tokens}
+        # After a report of how things are, code shows the problem and not the result.
+        opening = self.reading.statements[:1]
+        is_request = any(s.shape.partition(" ")[0] in words.ACTIONS for s in opening)
+        is_data = kinds & SPECIFICS and kinds.isdisjoint(_SIGNS_OF_PROSE)
+        if is_request and is_data and not self.introduction:
+            # However many samples there are, they weigh as one specific.
+            sample = Statement(block.line, EXAMPLE, {EXAMPLE: 1.0}, frozenset(), False, False)
+            self.exhibits.append(sample)
 
     def _read_code(self, text: str) -> None:
         """Code is never read as prose. It only makes the prose that refers to it concrete."""
@@ -204,8 +217,8 @@ class _Reader:
             # A bare item such as "- `id`" completes the sentence that opened the list.
             named = [kind for kind in kinds if kind in SPECIFICS]
             self._complete(self.introduction, named, statement.specifics if named else {})
-        elif statement.is_bare_path and not has_blank(tokens[0]):
-            self.bare_paths.append(statement)
+        elif statement.is_exhibit and not has_blank(tokens[0]):
+            self.exhibits.append(statement)
         if points_on or not block.is_item:
             self.introduction = statement if points_on else None
         if not block.is_item:

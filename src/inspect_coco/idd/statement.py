@@ -19,6 +19,8 @@ from inspect_coco.idd.tokens import (
     is_topic,
 )
 
+EXAMPLE = "EXAMPLE"
+
 # A number or a tool's name pins less down than a path, a name or literal text, which weigh 1.
 NUMBER_WEIGHT = 0.75
 TOOL_WEIGHT = 0.3
@@ -60,9 +62,9 @@ class Statement:
         return len(self.specifics) > 2
 
     @property
-    def is_bare_path(self) -> bool:
-        """A file name on a line of its own, which is how people list what to deliver."""
-        return self.shape in (PATH, f"{PATH} .")
+    def is_exhibit(self) -> bool:
+        """A file name or a sample with no sentence around it: how people show what to deliver."""
+        return self.shape in (PATH, f"{PATH} .", EXAMPLE)
 
 
 def make_statement(
