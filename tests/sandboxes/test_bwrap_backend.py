@@ -8,13 +8,13 @@ from pathlib import Path
 
 import pytest
 from inspect_ai.util import SandboxEnvironmentSpec
-from support import netns
-from support.bwrap import MARKS, prepare
 
 from inspect_coco.errors import BadInput, NotReady
 from inspect_coco.sandboxes import bwrap
 from inspect_coco.sandboxes.bwrap import host
 from inspect_coco.sandboxes.request import Program
+from support import netns
+from support.bwrap import MARKS, prepare
 
 pytestmark = MARKS
 

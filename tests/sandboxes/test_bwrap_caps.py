@@ -9,13 +9,13 @@ from pathlib import Path
 import anyio
 import pytest
 from inspect_ai.util import SandboxUnavailableError
-from support.bwrap import MARKS, anyio_backend, bash, box, output, prepare, sandbox, until
 
 from inspect_coco.sandboxes.bwrap import caps, plan
 from inspect_coco.sandboxes.bwrap.client import Session
 from inspect_coco.sandboxes.bwrap.config import BwrapConfig
 from inspect_coco.sandboxes.bwrap.provider import BwrapSandbox
 from inspect_coco.sandboxes.bwrap.supervisor import cgroups
+from support.bwrap import MARKS, anyio_backend, bash, box, output, prepare, sandbox, until
 
 pytestmark = MARKS
 

@@ -11,6 +11,7 @@ import anyio
 import psutil
 import pytest
 from inspect_ai.util import SandboxTimeoutError, override_sandbox_output_limit
+
 from support.bwrap import MARKS, anyio_backend, bash, box, named, output, sandbox, until
 
 pytestmark = MARKS

@@ -10,11 +10,11 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from support.bwrap import MARKS, anyio_backend, bash, box, output, prepare, sandbox
 
 from inspect_coco.errors import NotReady
 from inspect_coco.sandboxes.bwrap import contents
 from inspect_coco.sandboxes.request import PROGRAMS_DIR, Program
+from support.bwrap import MARKS, anyio_backend, bash, box, output, prepare, sandbox
 
 pytestmark = MARKS
 

@@ -14,6 +14,10 @@ import anyio
 import psutil
 import pytest
 from inspect_ai.util import SandboxUnavailableError
+
+from inspect_coco.sandboxes import bwrap
+from inspect_coco.sandboxes.bwrap import client, plan
+from inspect_coco.sandboxes.bwrap.config import BwrapConfig
 from support.bwrap import (
     MARKS,
     anyio_backend,
@@ -26,10 +30,6 @@ from support.bwrap import (
     sandbox,
     until,
 )
-
-from inspect_coco.sandboxes import bwrap
-from inspect_coco.sandboxes.bwrap import client, plan
-from inspect_coco.sandboxes.bwrap.config import BwrapConfig
 
 pytestmark = MARKS
 

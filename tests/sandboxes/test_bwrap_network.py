@@ -5,6 +5,7 @@ import os
 import subprocess
 
 import pytest
+
 from support import netns
 from support.bwrap import MARKS, harness
 

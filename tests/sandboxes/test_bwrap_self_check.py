@@ -6,6 +6,7 @@ import anyio
 import pytest
 from inspect_ai.util import SandboxUserUnsupportedError
 from inspect_ai.util._sandbox import self_check
+
 from support.bwrap import MARKS, anyio_backend, box
 
 pytestmark = MARKS

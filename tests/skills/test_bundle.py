@@ -2,10 +2,10 @@ import subprocess
 import sys
 
 import pytest
-from support.skill_files import skill, write
 
 from inspect_coco.errors import BadInput
 from inspect_coco.skills import load_bundle
+from support.skill_files import skill, write
 
 MANIFEST = ".cortex-plugin/plugin.json"
 

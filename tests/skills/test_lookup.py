@@ -1,8 +1,8 @@
 import pytest
-from support.skill_files import skill, write
 
 from inspect_coco.errors import BadInput
 from inspect_coco.skills import find_skill
+from support.skill_files import skill, write
 
 
 @pytest.fixture

@@ -6,7 +6,6 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
-from support.skill_files import skill, write
 
 from inspect_coco.cli.scaffold import command
 from inspect_coco.errors import BadInput
@@ -14,6 +13,7 @@ from inspect_coco.skills import load_trigger_cases
 from inspect_coco.skills.scaffold import plan_suites, write_suites
 from inspect_coco.skills.scaffold.outline import read_outline
 from inspect_coco.tasks.load import Selection, load_tasks
+from support.skill_files import skill, write
 
 MANIFEST = ".cortex-plugin/plugin.json"
 

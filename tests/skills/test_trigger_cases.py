@@ -1,8 +1,8 @@
 import pytest
-from support.skill_files import write
 
 from inspect_coco.errors import BadInput
 from inspect_coco.skills import TriggerCase, load_trigger_cases
+from support.skill_files import write
 
 YES = {"query": "Sum the refunds", "should_trigger": True}
 NO = {"query": "Issue a refund", "should_trigger": False, "note": "a near miss"}

@@ -10,9 +10,9 @@ import tomli_w
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
-from support.snowflake_server import Account
 
 from inspect_coco.snowflake import resolve_connection
+from support.snowflake_server import Account
 
 # A browser whose user is already logged in: it follows redirects, and chatters on stdout.
 BROWSER = "import sys, urllib.request as r; print('Opening'); r.urlopen(sys.argv[1]).read()"

@@ -3,10 +3,10 @@ import subprocess
 import sys
 
 import pytest
-from support.snowflake_server import web_token
 
 from inspect_coco.errors import BadInput, NotReady
 from inspect_coco.snowflake import LoginKind, resolve_connection
+from support.snowflake_server import web_token
 
 PAT = web_token()
 OLD_PAT = "ver:1-hint:1234-" + "ETMsDgAAAZ/x+" * 4

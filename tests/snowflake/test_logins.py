@@ -8,11 +8,11 @@ import tomllib
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.snowflake_server import web_token
 
 from inspect_coco.errors import BadInput, NotReady
 from inspect_coco.snowflake import Connection, LoginKind, open_login, resolve_connection
 from inspect_coco.snowflake.session import identifier, stored_name
+from support.snowflake_server import web_token
 
 quick = settings(derandomize=True, max_examples=60, deadline=None, database=None)
 

@@ -7,10 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import snowflake.connector
-from support.snowflake_server import DAY
 
 from inspect_coco.errors import NotReady
 from inspect_coco.snowflake import open_login, remove_leftovers
+from support.snowflake_server import DAY
 
 FOLDER = "/root/.snowflake"
 RUN_THAT_WAITS = """

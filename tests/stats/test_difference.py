@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binom, fisher_exact, hypergeom
-from support.stats import counts, seeded
 
 from inspect_coco.stats.difference import difference, differs, suite_difference
 from inspect_coco.stats.rates import Counts
+from support.stats import counts, seeded
 
 any_counts = counts() | counts(10_000)
 

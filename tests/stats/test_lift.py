@@ -4,10 +4,10 @@ import random
 import pytest
 from hypothesis import given
 from scipy.stats import binom
-from support.stats import counts, seeded
 
 from inspect_coco.stats.lift import Arms, lift, often_unloaded, relative_change
 from inspect_coco.stats.rates import Counts, Interval
+from support.stats import counts, seeded
 
 
 def arms(with_skill, without, loaded=None, forced=None, n=10, unknown=0):

@@ -4,9 +4,9 @@ import sys
 import pytest
 from hypothesis import given
 from scipy.stats import binom, binomtest
-from support.stats import counts, seeded
 
 from inspect_coco.stats.rates import pass_all_k, pass_at_k, rate_interval
+from support.stats import counts, seeded
 
 
 def test_three_of_three_is_weak_evidence():

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binom
-from support.stats import benchmark, counts, seeded
 
 from inspect_coco.stats.regression import compare
+from support.stats import benchmark, counts, seeded
 
 gate = benchmark("false_alarms")
 TARGET = gate.TARGET

@@ -4,10 +4,10 @@ import random
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.stats import benchmark, seeded
 
 from inspect_coco.stats.rates import Interval
 from inspect_coco.stats.sequential import MAX_CAP, PENDING, StoppingRule
+from support.stats import benchmark, seeded
 
 stopping = benchmark("stopping")
 RULE = StoppingRule(0.8)
