@@ -10,7 +10,6 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pathspec import GitIgnoreSpec
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from inspect_coco.errors import BadInput, Problem, collect
@@ -273,6 +272,7 @@ def _extras(table: BaseModel, prefix: str = "") -> Iterator[str]:
 
 def _ignored(top: Path) -> Callable[[Path], bool]:
     """As in git, any folder may hold rules, and the nearest rule that matches decides."""
+    from pathspec import GitIgnoreSpec
 
     @cache
     def rules(folder: Path) -> GitIgnoreSpec:
