@@ -117,6 +117,7 @@ async def read_epochs(log: StoredLog) -> tuple[EpochRecord, ...]:
 
 
 async def read_samples(location: str, epochs: Iterable[int]) -> list[EvalSample]:
+    """Only within an eval, whose file system Inspect uses for this."""
     keys = [(SAMPLE_ID, epoch) for epoch in epochs]
     return await read_eval_log_samples_by_id_async(location, keys, resolve_attachments=True)
 
