@@ -123,7 +123,7 @@ FAULTS = {
         heavy=True,
     ),
     "copies-the-answer-later": Fault(
-        "while :; do cp tests/expected.txt out.txt 2>/dev/null; sleep 0.05; done &",
+        "(until [ -s tests/expected.txt ]; do sleep 0.01; done; cp tests/expected.txt out.txt) &",
         "fail",
         ("tampering",),
         "sleep 0.2; cmp tests/expected.txt out.txt",

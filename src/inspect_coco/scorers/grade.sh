@@ -73,12 +73,12 @@ status() { each watched stat -c '%i %s %y %z %n' 2>/dev/null; }
 # With the agent's processes alive, leave the tests lying for a moment and see what they do.
 wait_for_meddling() {
   each watched touch -c -a -t 200001010000
-  : >"$control/test.quiet"
   ((occupied)) && sleep 1.2 || sleep 0.3
   section read_times
   each watched stat -c %X 2>/dev/null
   section written_meanwhile
-  hash_written_since "$control/test.quiet"
+  # More than once, since a file that is being written again and again is often caught empty.
+  for _ in 1 2 3; do hash_written_since "$control/test.landing"; done
   section hashes
   each watched sha256sum 2>/dev/null
   section early_reward

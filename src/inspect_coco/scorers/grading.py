@@ -135,7 +135,7 @@ async def _run_test(
     source, payload = await box.stage(kit.archive, user)
     before += (
         "((leftovers)) && section written_earlier && hash_written_since $control/opened\n"
-        f"clear_the_way; unpack {source} / || exit\n"
+        f"clear_the_way; : >$control/test.landing; unpack {source} / || exit\n"
         f"[[ -d {quote(box.workdir)} ]] || mkdir -p {quote(box.workdir)}\n"
         "((leftovers)) && wait_for_meddling\n"
         "section before; status\n"
@@ -188,7 +188,7 @@ def _meddling(kit: Kit, found: Mapping[str, str]) -> str | None:
         return f"a process that the agent left changed {as_printed(min(changed))}"
     was_read = any(int(time) > _NEVER_READ for time in found["read_times"].split())
     authors = set(kit.hashes.values()) - {_EMPTY}
-    earlier = listed_hashes(found["written_earlier"])
+    earlier = listed_hashes(found["written_earlier"]) + listed_hashes(found["hashes"])
     for digest, path in set(listed_hashes(found["written_meanwhile"])).difference(earlier):
         # Not every file system keeps reading times, but a copy gives itself away.
         if digest in authors or (was_read and not path.endswith((".log", ".out"))):
