@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import os
 import shlex
 from typing import TYPE_CHECKING, Any
 
+import anyio
+from anyio.lowlevel import RunVar
 from inspect_ai.util import (
     SandboxConnection,
     SandboxEnvironment,
@@ -21,6 +24,8 @@ from inspect_coco.sandboxes.bwrap.config import BwrapConfig
 # Inspect imports this module on every system, and the rest of the package is for Linux.
 if TYPE_CHECKING:
     from inspect_coco.sandboxes.bwrap.client import Session
+
+_room: RunVar[anyio.Semaphore] = RunVar("room")
 
 
 @sandboxenv(name="bwrap")
@@ -44,7 +49,8 @@ class BwrapSandbox(CommandSandbox):
         config = config or BwrapConfig()
         if not isinstance(config, BwrapConfig):
             raise BadInput(Problem(str(config), "the bwrap sandbox takes no configuration file"))
-        return {"default": cls(await client.Session.start(plan.make(config)[0]))}
+        async with _starting():
+            return {"default": cls(await client.Session.start(plan.make(config)[0]))}
 
     @classmethod
     async def sample_cleanup(
@@ -76,6 +82,13 @@ class BwrapSandbox(CommandSandbox):
     async def connection(self, *, user: str | None = None) -> SandboxConnection:
         _check_user(user)
         return SandboxConnection(type="bwrap", command=shlex.join(self._session.shell_command()))
+
+
+def _starting() -> anyio.Semaphore:
+    """A start keeps a processor busy. Many at once would all be late, and then end in step too."""
+    if (room := _room.get(None)) is None:
+        _room.set(room := anyio.Semaphore(os.cpu_count() or 1))
+    return room
 
 
 def _check_user(user: str | None) -> None:
