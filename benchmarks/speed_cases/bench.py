@@ -14,6 +14,7 @@ from support.agent_clis import isolated
 from support.cli import SOLVE, make_task
 
 INSTRUCTION = (Path(__file__).parents[2] / "examples/fix-slugify/instruction.md").read_text()
+NO_NETWORK = '[environment]\nnetwork_mode = "no-network"'
 INSTANT = ("--agent-cmd", SOLVE)
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from speed_cases.bench import (
     INSTANT,
     INSTRUCTION,
+    NO_NETWORK,
     faster,
     medians,
     require_passes,
@@ -34,29 +35,34 @@ def compose_file(bench, **extra):
 def added_time(bench):
     task, compose = bench.task("task"), compose_file(bench)
 
-    def ours(*flags):
+    offline = bench.task("offline", toml=NO_NETWORK)
+
+    def ours(task, *flags):
         return lambda epochs: bench.run(task, epochs, *INSTANT, f"--jobs={JOBS}", *flags)
 
     def stock(epochs):
         return bench.inspect(bench.python, "stock_inspect.py", epochs, compose, JOBS, SOLVE, TEST)
 
-    on_docker = ours("--sandbox=docker", f"--image={bench.options.image}")
-    on_bwrap = ours("--sandbox=bwrap")
+    flags = ("--sandbox=docker", f"--image={bench.options.image}")
+    on_docker, as_peers = ours(task, *flags), ours(offline, *flags)
+    on_bwrap = ours(task, "--sandbox=bwrap")
     on_harbor = partial(_harbor, bench, _harbor_task(bench))
     # A first run fills caches, which would make the slope look flatter than it is.
-    for run in (on_docker, on_harbor, on_bwrap, stock):
+    for run in (on_docker, as_peers, on_harbor, on_bwrap, stock):
         run(1)
-    docker, harbor, bwrap, inspect = medians(
+    docker, harbor, bwrap, inspect, docker_offline = medians(
         [
             slope(on_docker, 2, bench.size(66, 18)),
             slope(on_harbor, 2, bench.size(18, 6)),
             slope(on_bwrap, 2, bench.size(194, 66)),
             slope(stock, 2, bench.size(18, 6)),
+            slope(as_peers, 2, bench.size(66, 18)),
         ],
         rounds=1,
     )
     yield faster("Added time per epoch, Docker", docker, "Harbor", harbor, 4)
     yield faster("Added time per epoch, Docker", docker, "stock Inspect", inspect, 3)
+    yield faster("The same, with no network", docker_offline, "stock Inspect", inspect, 3)
     yield faster("Added time per epoch, `bwrap`", bwrap, "Harbor", harbor, 25)
 
 

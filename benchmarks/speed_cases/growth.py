@@ -2,7 +2,7 @@
 
 import random
 
-from speed_cases.bench import INSTANT, Line, within
+from speed_cases.bench import INSTANT, NO_NETWORK, Line, within
 
 MOST_MEGABYTES = 500
 FLAGS = (*INSTANT, "--sandbox=bwrap", "--jobs=16")
@@ -10,7 +10,7 @@ FILE_BYTES = 100_000
 
 
 def more_epochs(bench):
-    task = bench.task("task", toml='[environment]\nnetwork_mode = "no-network"')
+    task = bench.task("task", toml=NO_NETWORK)
     few = bench.size(1000, 40)
     small, large = (bench.run(task, epochs, *FLAGS) for epochs in (few, 10 * few))
     yield from _compare(f"{10 * few:,} epochs", large, f"{few:,} epochs", small)
