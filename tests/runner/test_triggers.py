@@ -11,9 +11,8 @@ from inspect_coco.agents import make_agent
 from inspect_coco.errors import BadInput
 from inspect_coco.reports.triggers import triggers_text
 from inspect_coco.results.triggers import QueryResult, TriggerResults, TriggerRun
-from inspect_coco.runner.skill_use import under_test
 from inspect_coco.runner.triggers import run_triggers
-from inspect_coco.skills import TriggerCase
+from inspect_coco.skills import TriggerCase, under_test
 from inspect_coco.stats.rates import rate_interval
 from inspect_coco.tasks.triggers import load_triggers
 from support import bwrap, cli, cortex

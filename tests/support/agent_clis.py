@@ -13,10 +13,9 @@ from inspect_coco.agents import make_agent
 from inspect_coco.agents.base import AgentResult
 from inspect_coco.errors import NotReady
 from inspect_coco.runner.options import SandboxOptions
-from inspect_coco.runner.skill_use import under_test
 from inspect_coco.runner.stage import open_stages, plan_stages
 from inspect_coco.runner.trial import fresh_trial
-from inspect_coco.skills import load_bundle
+from inspect_coco.skills import load_bundle, under_test
 from inspect_coco.tasks.bare import bare_task
 from inspect_coco.tasks.settings import Layer
 

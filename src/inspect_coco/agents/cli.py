@@ -25,6 +25,7 @@ from inspect_coco.box.box import CONTROL, Command, Wrecked
 from inspect_coco.box.shell import array, quote
 from inspect_coco.box.stream import stream
 from inspect_coco.errors import EpochError, NotReady
+from inspect_coco.skills import under_test
 from inspect_coco.tasks.model import Task
 
 # In `remove_skills`: every skill that comes with the CLI.
@@ -240,7 +241,7 @@ def _result(job: Job, attempt: Attempt, error: EpochError | NotReady | None) -> 
 
 def _tested_names(job: Job) -> set[str]:
     """Also in the arm that does not install them."""
-    skills = (skill for bundle in job.task.bundles for skill in bundle.under_test)
+    skills = under_test(job.task.bundles)
     return {name for skill in skills for name in (skill.name, skill.folder_name)}
 
 

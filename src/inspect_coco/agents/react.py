@@ -22,6 +22,7 @@ from inspect_coco.agents.install import SKILLS_DIR, install_plainly
 from inspect_coco.box.box import Command, Wrecked
 from inspect_coco.box.stream import Ending
 from inspect_coco.errors import BadInput, EpochError, NotReady, Problem
+from inspect_coco.skills import under_test
 from inspect_coco.tasks.model import Task
 
 _PROMPT = (
@@ -97,7 +98,7 @@ class _Loop:
             prompt += "\n\nLoad a skill with the skill tool when it fits the task:"
             prompt += "".join(f"\n- {s.name}: {s.description}" for s in self._skills.values())
         if job.force_skill:
-            for name in (s.name for bundle in job.bundles for s in bundle.under_test):
+            for name in (s.name for s in under_test(job.bundles)):
                 prompt += f"\n\nFollow this skill:\n{self._load(name)}"
         # What the model sees is logged, so it sees no secret. Its commands have them as variables.
         instruction = ChatMessageUser(content=job.box.secrets.mask(job.instruction))

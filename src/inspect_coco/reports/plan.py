@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
+from inspect_coco.skills import under_test
 from inspect_coco.tasks.model import Task
 from inspect_coco.text import printable
 
@@ -33,7 +34,7 @@ def _plan(task: Task) -> dict[str, Any]:
         "path": task.key,
         "format": task.format,
         "suite": task.suite,
-        "skills": [skill.name for bundle in task.bundles for skill in bundle.under_test],
+        "skills": [skill.name for skill in under_test(task.bundles)],
         "compose": task.compose and task.compose.name,
         "settings": {
             name: {"value": value, "from": task.origins[name]}

@@ -10,8 +10,8 @@ from datetime import UTC, datetime
 from inspect_coco.agents.base import Agent
 from inspect_coco.results.records import Arm, Cause, LogInfo, SkipReason
 from inspect_coco.runner.options import RunOptions
-from inspect_coco.runner.skill_use import under_test
 from inspect_coco.runner.stage import Stage
+from inspect_coco.skills import under_test
 
 
 @dataclass(frozen=True)

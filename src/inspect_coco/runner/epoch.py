@@ -17,9 +17,10 @@ from inspect_coco.runner.controls import Controls
 from inspect_coco.runner.pace import Pace
 from inspect_coco.runner.recording import make_record, make_score, tokens_of
 from inspect_coco.runner.replay import replay
-from inspect_coco.runner.skill_use import check_absent, check_offered, under_test
+from inspect_coco.runner.skill_use import check_absent, check_offered
 from inspect_coco.runner.stage import Stage
 from inspect_coco.runner.trial import Trial
+from inspect_coco.skills import under_test
 
 
 class TryAgain(Exception):

@@ -11,9 +11,11 @@ from inspect_coco.agents.base import AgentResult
 from inspect_coco.errors import CocoError, EpochError
 from inspect_coco.results.logs import DETAIL_KEY
 from inspect_coco.results.records import EpochDetail, EpochRecord, Label, Tokens
-from inspect_coco.runner.skill_use import answer, under_test
+from inspect_coco.runner.skill_use import answer
 from inspect_coco.runner.trial import Trial
 from inspect_coco.scorers.grading import Grade
+from inspect_coco.scorers.rewards import overall
+from inspect_coco.skills import under_test
 
 # The log's index drops any value past 1,024 characters, and `report` reads from the index.
 _INDEX_ROOM = 900
@@ -40,7 +42,7 @@ def make_record(
         reason=" ".join(secrets.clip(grade.reason, _INDEX_ROOM).split()),
         error_code=None if graded else code,
         attempts=attempts,
-        reward=rewards.get("reward", min(rewards.values(), default=None)),
+        reward=overall(rewards) if rewards else None,
         seconds=round(seconds, 3),
         agent_seconds=round(trial.agent_seconds, 3),
         failed_checks=_as_many_as_fit(grade.failed_checks),

@@ -13,17 +13,13 @@ from inspect_coco.box.shell import array, quote
 from inspect_coco.errors import EpochError
 from inspect_coco.results.records import Answer
 from inspect_coco.runner.stage import Stage
-from inspect_coco.skills import Bundle, Skill
+from inspect_coco.skills import Skill, under_test
 from inspect_coco.skills.document import read_document
 from inspect_coco.tasks.model import Task
 
 # Where the agents look, under the home folder and under the working directory.
 _SKILL_FOLDERS = (".claude", ".agents", ".codex", ".cortex", ".snowflake/cortex")
 _EXPLICIT_ONLY = re.compile(rb"allow_implicit_invocation:\s*false")
-
-
-def under_test(bundles: Sequence[Bundle]) -> list[Skill]:
-    return [skill for bundle in bundles for skill in bundle.under_test]
 
 
 def is_named(skill: Skill, names: Sequence[str]) -> bool:

@@ -13,10 +13,10 @@ from inspect_coco.runner.options import RunOptions, SandboxOptions
 from inspect_coco.runner.pace import Pace, backoff
 from inspect_coco.runner.recording import tokens_of
 from inspect_coco.runner.signals import stop_on_signals
-from inspect_coco.runner.skill_use import answer, check_offered, under_test
+from inspect_coco.runner.skill_use import answer, check_offered
 from inspect_coco.runner.stage import Say, Stage, open_stages, plan_stages
 from inspect_coco.runner.trial import fresh_trial
-from inspect_coco.skills import Skill, TriggerCase
+from inspect_coco.skills import Skill, TriggerCase, under_test
 from inspect_coco.tasks.model import Task
 from inspect_coco.tasks.settings import MAX_EPOCHS
 

@@ -1,6 +1,6 @@
 """Find skills and plugins, and list what gets installed for them."""
 
-from inspect_coco.skills.bundle import Bundle, Skill, load_bundle
+from inspect_coco.skills.bundle import Bundle, Skill, load_bundle, under_test
 from inspect_coco.skills.lookup import find_skill
 from inspect_coco.skills.triggers import TRIGGERS_FILE, TriggerCase, load_trigger_cases
 
@@ -12,4 +12,5 @@ __all__ = [
     "find_skill",
     "load_bundle",
     "load_trigger_cases",
+    "under_test",
 ]

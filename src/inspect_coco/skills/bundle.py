@@ -53,6 +53,10 @@ class Bundle:
         return hashlib.sha256(ascii((content.digest, names)).encode()).hexdigest()
 
 
+def under_test(bundles: Sequence[Bundle]) -> list[Skill]:
+    return [skill for bundle in bundles for skill in bundle.under_test]
+
+
 def load_bundle(path: Path) -> Bundle:
     """Load a skill's folder or entry file, a plugin or its manifest, or a folder of skills."""
     if layout.is_entry(path):

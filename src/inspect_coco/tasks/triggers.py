@@ -17,6 +17,7 @@ from inspect_coco.skills import (
     layout,
     load_bundle,
     load_trigger_cases,
+    under_test,
 )
 from inspect_coco.tasks.bare import bare_task
 from inspect_coco.tasks.discovery import SUITE_FILES, Finder, Suite
@@ -79,7 +80,7 @@ def _suites_for(entry: Path) -> Iterator[Path]:
             # Another skill's broken suite is not this one's affair.
             with suppress(BadInput):
                 bundles = _implied(file, _suite_of(file))
-                if [s.source for bundle in bundles for s in bundle.under_test] == [entry]:
+                if [s.source for s in under_test(bundles)] == [entry]:
                     yield file
 
 
