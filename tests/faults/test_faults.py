@@ -3,6 +3,7 @@
 import pytest
 from inspect_ai.log import read_eval_log
 
+from support import bwrap
 from support.cli import OBEY, SOLVE, make_task, run
 from support.faults import FAULTS
 
@@ -69,3 +70,24 @@ def test_a_wild_epoch_fails_alone(sandbox, tmp_path):
     result = run(".", *sandbox, *OBEY, "--epochs", 1, "--no-check", cwd=tmp_path)
     outcomes = {name: result.outcomes(name) for name in result.tasks}
     assert outcomes == {"tame": ["pass"], **{name: ["fail"] for name in wild}}
+
+
+def test_a_library_with_a_plugin_works_and_is_not_recompiled(tmp_path):
+    test = """
+        import anyio.pytest_plugin, pytest, pytest_timeout
+
+        @pytest.mark.anyio
+        async def test_waits():
+            await anyio.sleep(0)
+            assert open("out.txt").read() == "hello\\n"
+
+        def test_only_plugins_proper_explain_their_asserts():
+            assert "@pytest_ar" in vars(pytest_timeout)
+            assert "@pytest_ar" not in vars(anyio.pytest_plugin)
+    """
+    for name, agent in (("right", SOLVE), ("wrong", "echo bye > out.txt")):
+        make_task(tmp_path / name, agent, "pytest tests", files={"tests/test_it.py": test})
+    result = run(".", *bwrap.flags(), *OBEY, "--epochs", 1, "--no-check", cwd=tmp_path)
+    assert result.outcomes("right") == ["pass"]
+    (failed,) = result.tasks["wrong"]["epochs"][0]["failed_checks"][:1]
+    assert failed.startswith("test_waits")

@@ -7,6 +7,7 @@ is read as it was before. Its own tests still get the fixtures of its own confte
 from __future__ import annotations
 
 import builtins
+import gc
 import json
 import os
 import re
@@ -93,6 +94,10 @@ class Plugin:
         self.passed_over: list[Path] = []
         self.loaded: dict[Path, ModuleType] = {}
         self.lines: dict[str, int] = {}
+
+    def pytest_configure(self) -> None:
+        # pytest goes over every object several times as it ends. Those so far are its own.
+        gc.freeze()
 
     def pytest_collectstart(self, collector: Any) -> None:
         if type(collector).__name__ != "Module":
@@ -186,6 +191,15 @@ def patch(config: Any) -> None:
     config.PytestPluginManager.load_setuptools_entrypoints = load_installed_plugins
 
 
+def spare_libraries(config: Any) -> None:
+    """pytest recompiles all of a library that has a plugin, such as anyio, to explain its asserts.
+
+    A fresh sandbox has no cache of that, so it would be half of every test's time.
+    """
+    if names := getattr(config, "_iter_rewritable_modules", None):
+        config._iter_rewritable_modules = lambda files: (n for n in names(files) if "pytest" in n)
+
+
 @contextmanager
 def authors_config_files() -> Iterator[None]:
     """Show files as the author left them. Which functions read them differs in each pytest."""
@@ -247,6 +261,7 @@ def patched_spec(name: str, path: Sequence[str] | None) -> ModuleSpec | None:
             # Before version 6, pytest had none of these.
             if hasattr(module, "import_path"):
                 patch(module)
+                spare_libraries(module)
 
     spec = PathFinder.find_spec(name, path)
     if spec and spec.origin:
