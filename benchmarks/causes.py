@@ -25,7 +25,7 @@ import yaml
 
 from inspect_coco.agents.base import Agent
 from inspect_coco.agents.scripted import CommandAgent
-from inspect_coco.checks.session import prove_all
+from inspect_coco.checks.session import Prover
 from inspect_coco.runner.options import RunOptions, SandboxOptions
 from inspect_coco.runner.run import run_tasks
 from inspect_coco.tasks.load import Selection, load_tasks
@@ -101,8 +101,13 @@ def write_case(folder, case):
             (folder / name).write_text(text)
 
 
-async def check_in_full(stages, pace, say):
-    return [proof.causes for proof in await prove_all(stages, pace, say, thorough=True)]
+def check_in_full(pace):
+    prover = Prover(pace)
+
+    async def check(stage):
+        return (await prover.thoroughly(stage)).causes
+
+    return check
 
 
 async def run(root, cases, names, sandbox, checker):

@@ -3,7 +3,7 @@
 import asyncio
 
 from inspect_coco.agents.scripted import Nop
-from inspect_coco.checks.session import prove_all
+from inspect_coco.checks.session import Prover
 from inspect_coco.runner.options import SandboxOptions
 from inspect_coco.runner.pace import Pace
 from inspect_coco.runner.stage import open_stages, plan_stages
@@ -17,7 +17,9 @@ def prove(folder, flags, *, thorough=False, env=(), skills=()):
     async def work():
         stages = plan_stages(load_tasks(Selection([folder], skills=skills)), Nop(), where)
         async with open_stages(stages, where, print):
-            proofs = await prove_all(stages, Pace(where.jobs, print), print, thorough=thorough)
+            prover = Prover(Pace(where.jobs, print))
+            how = prover.thoroughly if thorough else prover.quickly
+            proofs = await asyncio.gather(*map(how, stages))
         return {stage.task.name: proof for stage, proof in zip(stages, proofs, strict=True)}
 
     return asyncio.run(work())

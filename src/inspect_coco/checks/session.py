@@ -4,19 +4,25 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import replace
 
 from inspect_coco.agents.scripted import Nop
 from inspect_coco.checks.cache import Memory
-from inspect_coco.checks.experiments import QUICK, THOROUGH, prove
+from inspect_coco.checks.experiments import QUICK, THOROUGH, Depth, prove
 from inspect_coco.checks.lab import Cores
 from inspect_coco.checks.proof import Proof
 from inspect_coco.results.records import Cause
 from inspect_coco.runner.describe import refusal
 from inspect_coco.runner.options import SandboxOptions
 from inspect_coco.runner.pace import Pace
+from inspect_coco.runner.run import Check
 from inspect_coco.runner.signals import stop_on_signals
 from inspect_coco.runner.stage import Say, Stage, open_stages, plan_stages
 from inspect_coco.tasks.model import Task
+
+# A busy machine can make a test fail, but hardly make one pass.
+_LOAD_MAY_CAUSE = ("flaky_test", "broken_test")
 
 
 async def check_tasks(
@@ -32,44 +38,80 @@ async def check_tasks(
     pace = Pace(where.jobs, say)
     async with open_stages(ready, where, say):
         with stop_on_signals(pace, say):
-            proofs = iter(await prove_all(ready, pace, say, thorough=True))
+            proofs = iter(await asyncio.gather(*map(Prover(pace).thoroughly, ready)))
     return [
         (stage, Proof((reason[1],), refused=reason[0]) if reason else next(proofs))
         for stage, reason in zip(stages, refused, strict=True)
     ]
 
 
-async def checks_before_run(
-    stages: Sequence[Stage], pace: Pace, say: Say
-) -> list[tuple[Cause, ...]]:
-    return [proof.causes for proof in await prove_all(stages, pace, say, thorough=False)]
+def checks_before_run(pace: Pace) -> Check:
+    prover = Prover(pace)
+
+    async def check(stage: Stage) -> tuple[Cause, ...]:
+        return (await prover.quickly(stage)).causes
+
+    return check
 
 
-async def prove_all(
-    stages: Sequence[Stage], pace: Pace, say: Say, *, thorough: bool
-) -> list[Proof]:
-    cores = Cores(pace.jobs)
-    # A task holds its packed files while it is under way.
-    under_way = asyncio.Semaphore(cores.count)
+class Prover:
+    def __init__(self, pace: Pace) -> None:
+        self._pace = pace
+        self._cores = Cores(pace.jobs)
+        # A task holds its packed files while it is under way.
+        self._under_way = asyncio.Semaphore(self._cores.count)
 
-    async def one(stage: Stage) -> Proof:
-        memory = Memory(stage)
-        if not thorough and (causes := memory.if_sound()) is not None:
+    async def thoroughly(self, stage: Stage) -> Proof:
+        async with self._pace.quiet():
+            return self._conclude(stage, await self._prove(stage, THOROUGH))
+
+    async def quickly(self, stage: Stage) -> Proof:
+        """Beside the epochs of other tasks. Their load alone never gets this one refused."""
+        memory, pace = Memory(stage), self._pace
+        if (causes := memory.if_sound()) is not None:
             return Proof(causes)
-        async with under_way:
-            proof = None
+        if memory.was_unsound():
+            return await self.thoroughly(stage)
+        # One job means one thing at a time.
+        async with pace.quiet() if pace.jobs == 1 else nullcontext():
+            proof = await self._prove(stage, QUICK)
+        doubted = [c for c in proof.causes if c.code in _LOAD_MAY_CAUSE and not c.warning]
+        if doubted and pace.has_started:
+            name, code = stage.task.name, doubted[0].code
+            pace.say(f"{name} looks unsound ({code}), and is checked again once no epoch runs.")
+            async with pace.quiet():
+                again = await self._prove(stage, THOROUGH)
+            if again.soundness == "sound":
+                proof = replace(again, causes=(_only_under_load(doubted[0]), *again.causes))
+            elif again.soundness == "unsound" or pace.stopped:
+                proof = again
+        return self._conclude(stage, proof)
+
+    async def _prove(self, stage: Stage, depth: Depth) -> Proof:
+        pace, proof = self._pace, None
+        async with self._under_way:
             with pace.interruptible():
                 if not pace.stopped:
-                    depth = THOROUGH if thorough or memory.was_unsound() else QUICK
-                    proof = await prove(stage, depth, cores, pace)
+                    proof = await prove(stage, depth, self._cores, pace)
             stage.release_files()
-        if proof is None:
-            return Proof(error="interrupted" if pace.interrupted else pace.stopped)
-        memory.keep(proof)
-        say(f"Checked {stage.task.name}: {_in_short(proof)}")
+        return proof or Proof(error="interrupted" if pace.interrupted else pace.stopped)
+
+    def _conclude(self, stage: Stage, proof: Proof) -> Proof:
+        if not (self._pace.stopped and proof.soundness == "not_measured"):
+            Memory(stage).keep(proof)
+            self._pace.say(f"Checked {stage.task.name}: {_in_short(proof)}")
         return proof
 
-    return await asyncio.gather(*map(one, stages))
+
+def _only_under_load(cause: Cause) -> Cause:
+    return Cause(
+        code="flaky_test",
+        message="The test failed its check while epochs ran, and not when it had the machine to "
+        "itself. A failed epoch may be the test's fault.",
+        next_step="Look in the test for short waits, time limits and chance, or lower --jobs.",
+        evidence=(cause.message, *cause.evidence),
+        warning=True,
+    )
 
 
 def _in_short(proof: Proof) -> str:

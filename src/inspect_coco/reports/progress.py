@@ -28,6 +28,7 @@ class Progress:
             refresh_per_second=4,
         )
         self._row = self._bar.add_task("epochs", total=None)
+        self._expected = 0
         self._live = False
 
     def __enter__(self) -> Progress:
@@ -47,7 +48,8 @@ class Progress:
 
     def expect(self, epochs: int | None) -> None:
         if epochs is not None:
-            self._bar.update(self._row, total=self._counts.total() + epochs)
+            self._expected += epochs
+            self._bar.update(self._row, total=self._expected)
         if sys.stderr.isatty() and not self._live:
             self._live = True
             self._bar.start()

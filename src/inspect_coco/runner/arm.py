@@ -49,8 +49,15 @@ class TaskRun:
 
 
 class ArmRun:
-    def __init__(self, shared: TaskRun, info: LogInfo, reused: Mapping[int, Reusable]) -> None:
+    def __init__(
+        self,
+        shared: TaskRun,
+        info: LogInfo,
+        reused: Mapping[int, Reusable],
+        on_start: Callable[[], None] = lambda: None,
+    ) -> None:
         self.shared = shared
+        self._on_start = on_start
         self.info = info
         self._reused = reused
         self._rule = None if info.target is None else StoppingRule(info.target, info.epochs)
@@ -68,6 +75,7 @@ class ArmRun:
         self._decided = False
 
     async def start_task(self, *_: Any, **__: Any) -> str:
+        self._on_start()
         return "inspect-coco"
 
     async def schedule_sample(self, id: str | int, epoch: int) -> EarlyStop | None:

@@ -12,6 +12,7 @@ from inspect_coco.results.records import Arm, Cause, LogInfo, SkipReason
 from inspect_coco.runner.options import RunOptions
 from inspect_coco.runner.stage import Stage
 from inspect_coco.skills import under_test
+from inspect_coco.tasks.model import Task
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,9 @@ class Run:
     started: str = field(
         default_factory=lambda: datetime.now(UTC).isoformat(timespec="microseconds")
     )
+
+    def epochs(self, task: Task) -> int:
+        return task.settings.epochs if self.options.target is None else self.options.cap
 
 
 def describe(
@@ -73,7 +77,7 @@ def describe(
         sandbox=stage.sandbox_name,
         sandbox_facts={name: stage.secrets.mask(value) for name, value in facts.items()},
         idd=stage.idd,
-        epochs=task.settings.epochs if options.target is None else options.cap,
+        epochs=run.epochs(task),
         min_pass_rate=options.min_pass_rate,
         target=options.target,
         causes=causes,

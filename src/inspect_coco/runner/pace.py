@@ -9,8 +9,8 @@ import asyncio
 import random
 import shutil
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
 
 import anyio
 
@@ -37,6 +37,7 @@ class Pace:
         # Why no more epochs start.
         self.stopped: str | None = None
         self.interrupted = False
+        self.has_started = False
         self.say = say
         self._slots = anyio.CapacityLimiter(jobs)
         self._scopes: set[anyio.CancelScope] = set()
@@ -46,7 +47,8 @@ class Pace:
         self._spent = 0
         self._largest: int | None = None
         self._running: dict[object, float] = {}
-        self._finished = asyncio.Event()
+        self._quiet_blocks = 0
+        self._changed = asyncio.Event()
         self._log_dir = log_dir if log_dir and "://" not in log_dir else None
         self._free_at_start = shutil.disk_usage(self._log_dir).free if self._log_dir else 0
 
@@ -54,10 +56,9 @@ class Pace:
         """Wait for a slot. False, with no slot held, once the run is stopping."""
         await self._slots.acquire_on_behalf_of(holder)
         try:
-            while not self.stopped and not self._within_budget():
-                if self._running:
-                    self._finished.clear()
-                    await self._finished.wait()
+            while not self.stopped and (self._quiet_blocks or not self._within_budget()):
+                if self._running or self._quiet_blocks:
+                    await self._change()
                 else:
                     self.stop(
                         f"Stopped at {self._spent:,} tokens: another epoch could pass "
@@ -71,6 +72,7 @@ class Pace:
             self._slots.release_on_behalf_of(holder)
             return False
         self._running[holder] = time.monotonic()
+        self.has_started = True
         return True
 
     def release(self, holder: object, tokens: int | None = None, error: str | None = None) -> None:
@@ -88,12 +90,12 @@ class Pace:
                 self._slots.total_tokens += 1
                 self._successes = 0
         self._slots.release_on_behalf_of(holder)
-        self._finished.set()
+        self._changed.set()
 
     def stop(self, reason: str) -> None:
         """Start nothing more. Epochs that are under way are paid for, so they finish."""
         self.stopped = self.stopped or reason
-        self._finished.set()
+        self._changed.set()
 
     def interrupt(self) -> None:
         self.interrupted = True
@@ -112,6 +114,22 @@ class Pace:
                 yield scope
             finally:
                 self._scopes.discard(scope)
+
+    @asynccontextmanager
+    async def quiet(self) -> AsyncIterator[None]:
+        """Wait until no epoch runs, and start none during this block."""
+        while self._running:
+            await self._change()
+        self._quiet_blocks += 1
+        try:
+            yield
+        finally:
+            self._quiet_blocks -= 1
+            self._changed.set()
+
+    async def _change(self) -> None:
+        self._changed.clear()
+        await self._changed.wait()
 
     def _slow_down(self, started: float) -> None:
         # Epochs that began before the last cut say nothing about the lower limit.
