@@ -44,7 +44,8 @@ class Progress:
             if self._live:
                 self._console.print(printable(message), soft_wrap=True)
             else:
-                print(printable(message), file=sys.stderr, flush=True)
+                # In one write, since builds speak from several threads.
+                print(f"{printable(message)}\n", end="", file=sys.stderr, flush=True)
 
     def expect(self, epochs: int | None) -> None:
         if epochs is not None:

@@ -6,7 +6,7 @@ import asyncio
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from inspect_coco import snowflake
@@ -18,7 +18,9 @@ from inspect_coco.results.records import Arm, Idd
 from inspect_coco.runner.options import SandboxOptions
 from inspect_coco.runner.signals import raising_on_signals
 from inspect_coco.runner.variables import Variables, read_variables
+from inspect_coco.sandboxes import docker
 from inspect_coco.sandboxes.choice import choose
+from inspect_coco.sandboxes.docker.builds import side_by_side
 from inspect_coco.sandboxes.request import Backend, Prepared, SandboxRequest
 from inspect_coco.scorers.kit import Kit
 from inspect_coco.secrets import Secrets
@@ -145,8 +147,7 @@ async def open_stages(
         with ExitStack() as logins:
             with raising_on_signals():
                 log_in(stages, options, say, logins)
-                for stage in stages:
-                    prepare(stage, say)
+                _prepare_all(stages, options.jobs, say)
             started = set()
             for stage in stages:
                 if (prepared := stage.prepared) and (key := repr(prepared.config)) not in started:
@@ -177,6 +178,16 @@ def prepare(stage: Stage, say: Say) -> None:
         stage.prepared = stage.backend.prepare(stage.request, say)
     except EpochError as error:
         stage.failure = EpochError(error.code, stage.secrets.mask(str(error)))
+
+
+def _prepare_all(stages: Sequence[Stage], jobs: int, say: Say) -> None:
+    """Only Docker has images to build."""
+    steps = [partial(prepare, stage, say) for stage in stages]
+    if stages and stages[0].backend is docker:
+        side_by_side(steps, jobs)
+    else:
+        for step in steps:
+            step()
 
 
 async def _start_provider(stage: Stage, prepared: Prepared, stack: AsyncExitStack) -> None:

@@ -49,11 +49,11 @@ def prepare(request: SandboxRequest, say: Callable[[str], None]) -> Prepared:
     from inspect_coco.sandboxes.docker.preparation import settle
     from inspect_coco.sandboxes.docker.provider import DockerSandbox
 
-    if reason := missing():
-        raise NotReady(reason)
     try:
         config, identity, facts = settle(find_engine(), request, say)
     except EngineError as error:
+        if reason := missing():
+            raise NotReady(reason) from error
         raise EpochError("sandbox", str(error), transient=error.status is None) from error
     except BadInput as error:
         raise EpochError("sandbox", str(error)) from error

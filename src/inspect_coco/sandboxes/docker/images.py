@@ -16,11 +16,14 @@ from typing import Any
 
 from inspect_coco.errors import EpochError
 from inspect_coco.filetree import FileTree, scan
+from inspect_coco.sandboxes.docker import builds
 from inspect_coco.sandboxes.docker.engine import RESERVED, Engine, EngineError, last_lines
 from inspect_coco.sandboxes.request import PROGRAMS_DIR, Program, SandboxRequest
 
 _HERE = Path(__file__).parent
 _locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
+# By name and time limit. Every task of a suite would otherwise wait for the same failure.
+_failures: dict[tuple[str, float], EpochError] = {}
 
 
 @dataclass(frozen=True)
@@ -163,21 +166,24 @@ class Images:
             except EngineError as error:
                 if error.status is None:
                     raise
-                self.say(note)
-                make()
+                self._make(name, note, make)
                 found = self.engine.call("GET", f"/images/{name}/json")
         return Image(name, found["Id"], found.get("Config") or {})
+
+    def _make(self, name: str, note: str, make: Callable[[], None]) -> None:
+        key = name, self.request.build_timeout
+        if key not in _failures:
+            self.say(note)
+            try:
+                return make()
+            except EpochError as error:
+                _failures[key] = error
+        raise _failures[key]
 
     def _run(self, goal: str, arguments: list[str], env: Mapping[str, str] | None = None) -> None:
         timeout = self.request.build_timeout
         try:
-            result = subprocess.run(
-                self.engine.cli(*arguments),
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                env={**os.environ, **(env or {})},
-                timeout=timeout,
-            )
+            result = builds.run(self.engine.cli(*arguments), {**os.environ, **(env or {})}, timeout)
         except subprocess.TimeoutExpired as error:
             raise EpochError("sandbox", f"could not {goal} in {timeout:g} s") from error
         if result.returncode:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import re
 import secrets
+import threading
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cache
@@ -30,13 +31,15 @@ _NETWORK = "inspect-coco"
 _ISOLATED = {"com.docker.network.bridge.enable_icc": "false"}
 _MTU = "com.docker.network.driver.mtu"
 _IDLES = re.compile(r"((/bin/)?(ba)?sh -c )?(sleep infinity|tail -f /dev/null)|")
+# Tasks are settled in several threads, and two that both made the network would make two.
+_first_look = threading.Lock()
 
 
 def settle(
     engine: Engine, request: SandboxRequest, say: Callable[[str], None]
 ) -> tuple[DockerConfig, str, dict[str, str]]:
     """The configuration, the identity and the facts."""
-    info = engine.call("GET", "/info")
+    info = _info(engine)
     images = Images(engine, request, say)
     project = compose_plan.resolve(images) if request.compose else None
     found = project.images if project else {request.service: images.main()}
@@ -51,12 +54,14 @@ def settle(
 
     own_workdir = service.get("working_dir") or image.settings.get("WorkingDir")
     user = service.get("user") or image.settings.get("User") or "root"
-    caps = Caps.settle(request, info, quota=_has_quota(engine, info, image))
+    with _first_look:
+        caps = Caps.settle(request, info, quota=_has_quota(engine, image.id))
+        network = _shared_network(engine) if request.network and not project else "none"
     health = (image.settings.get("Healthcheck") or {}).get("Test") or ["NONE"]
     config = DockerConfig(
         image=runs.id,
         workdir=request.workdir or own_workdir or ("/" if request.is_harbor else "/workspace"),
-        network=_shared_network(engine) if request.network and not project else "none",
+        network=network,
         caps=caps,
         mounts=mounts,
         entrypoint=_entrypoint(request, image, service),
@@ -75,10 +80,17 @@ def settle(
     if config.network == "bridge":
         facts["network"] += ", shared with other containers"
     if image.name.startswith(("inspect-coco/default:", "inspect-coco/cortex:")):
-        facts |= _tool_versions(engine, image.id)
+        with _first_look:
+            facts |= _tool_versions(engine, image.id)
     ids = " ".join(f"{name}={found[name].id}" for name in sorted(found)) if project else image.id
     mounted = plan.digest if project else ""
     return config, hashlib.sha256(f"{ids} {mounted}".encode()).hexdigest(), facts
+
+
+@cache
+def _info(engine: Engine) -> Mapping[str, Any]:
+    info: Mapping[str, Any] = engine.call("GET", "/info")
+    return info
 
 
 def _mount(program: Program) -> tuple[str, str]:
@@ -103,6 +115,7 @@ def _entrypoint(
     return tuple((image.settings.get("Entrypoint") or ()) if own is None else own)
 
 
+@cache
 def _shared_network(engine: Engine) -> str:
     """One on which containers cannot reach each other, unless the engine cannot make it."""
 
@@ -121,13 +134,15 @@ def _shared_network(engine: Engine) -> str:
     return "bridge"
 
 
-def _has_quota(engine: Engine, info: Mapping[str, Any], image: Image) -> bool:
+@cache
+def _has_quota(engine: Engine, image: str) -> bool:
     """Even on a file system that has quotas, only an attempt shows whether they are on."""
+    info = _info(engine)
     backing = dict(info.get("DriverStatus") or ()).get("Backing Filesystem")
     if info["Driver"] not in ("btrfs", "zfs") and (info["Driver"], backing) != ("overlay2", "xfs"):
         return False
     try:
-        _run_once(engine, image.id, "exit 0", {"StorageOpt": {"size": "10G"}})
+        _run_once(engine, image, "exit 0", {"StorageOpt": {"size": "10G"}})
     except EngineError:
         return False
     return True
