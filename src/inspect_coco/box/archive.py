@@ -59,11 +59,9 @@ class Archive:
     def __init__(self, contents: Iterable[Member]) -> None:
         self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115
         self._lock = threading.Lock()
-        self.is_empty = True
         with tarfile.open(fileobj=self._file, mode="w", format=tarfile.GNU_FORMAT) as tar:
             for member in contents:
                 _add(tar, member)
-                self.is_empty = False
         self.size = self._file.tell()
 
     def read(self, offset: int = 0) -> bytes:

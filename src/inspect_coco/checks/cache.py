@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 from contextlib import suppress
 from functools import cache
@@ -13,6 +12,7 @@ from pydantic import TypeAdapter
 
 from inspect_coco.checks.proof import Proof
 from inspect_coco.results.records import Cause
+from inspect_coco.runner.describe import digest
 from inspect_coco.runner.stage import Stage
 
 _CAUSES = TypeAdapter(tuple[Cause, ...])
@@ -32,9 +32,9 @@ class Memory:
             stage.variables.digest,
             stage.connection and stage.connection.describe(),
         )
-        self._sound = folder / f"{_digest((what, where))}.json"
+        self._sound = folder / f"{digest((what, where))}.json"
         # Whatever the sandbox: `check` and `run` may use different images.
-        self._unsound = folder / f"{_digest(what)}.unsound"
+        self._unsound = folder / f"{digest(what)}.unsound"
 
     def was_unsound(self) -> bool:
         return os.path.exists(self._unsound)
@@ -58,7 +58,3 @@ class Memory:
                 draft.write_bytes(_CAUSES.dump_json(proof.causes))
                 draft.replace(self._sound)
                 self._unsound.unlink(missing_ok=True)
-
-
-def _digest(parts: object) -> str:
-    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:32]

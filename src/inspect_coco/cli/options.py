@@ -123,7 +123,7 @@ def jobs_option(function: F) -> F:
         "--jobs",
         type=click.IntRange(1, MAX_JOBS),
         metavar="N",
-        help="Epochs or trials at once, across all tasks. [default: one per GB of memory, up to 16]",
+        help="Epochs at once, across all tasks. [default: one per GB of memory, up to 16]",
     )(function)
 
 

@@ -38,9 +38,9 @@ def describe(
     skipped: SkipReason | None = None,
 ) -> LogInfo:
     task, options, prepared = stage.task, run.options, stage.prepared
-    skills = _digest([bundle.digest for bundle in task.bundles]) if task.bundles else ""
+    skills = digest([bundle.digest for bundle in task.bundles]) if task.bundles else ""
     connection = stage.connection and stage.connection.describe()
-    fingerprint = _digest(
+    fingerprint = digest(
         (
             task.key,
             task.digest,
@@ -69,10 +69,10 @@ def describe(
         skills=tuple(skill.name for skill in under_test(task.bundles)),
         skills_digest=skills,
         agent=run.agent.name,
-        environment_digest=_digest(
+        environment_digest=digest(
             (connection, prepared and prepared.identity, stage.variables.digest)
         ),
-        agent_digest=_digest(run.agent.identity),
+        agent_digest=digest(run.agent.identity),
         model=task.settings.model,
         sandbox=stage.sandbox_name,
         sandbox_facts={name: stage.secrets.mask(value) for name, value in facts.items()},
@@ -111,5 +111,5 @@ def refusal(stage: Stage) -> tuple[SkipReason, Cause] | None:
     return None
 
 
-def _digest(parts: object) -> str:
+def digest(parts: object) -> str:
     return hashlib.sha256(ascii(parts).encode()).hexdigest()[:32]
