@@ -27,10 +27,13 @@ ROWS = {
     "epoch": (epochs.added_time, ("harbor", "image")),
     "agent": (agents.real_agents, ("swe_python", "image")),
     "wide": (epochs.wide_run, ()),
+    "pytest": (epochs.pytest_epoch, ()),
     "start": (commands.start_up, ("harbor",)),
     "bulk": (commands.bulk, ()),
     "epochs": (growth.more_epochs, ()),
+    "tasks": (growth.more_tasks, ()),
     "files": (growth.more_files, ()),
+    "triggers": (agents.triggers, ()),
 }
 
 

@@ -15,6 +15,7 @@ from support.cli import SOLVE, make_task
 
 INSTRUCTION = (Path(__file__).parents[2] / "examples/fix-slugify/instruction.md").read_text()
 NO_NETWORK = '[environment]\nnetwork_mode = "no-network"'
+SOLUTION = {"solution/solve.sh": SOLVE}
 INSTANT = ("--agent-cmd", SOLVE)
 
 
@@ -64,6 +65,11 @@ class Bench:
 
     def task(self, name, instruction=INSTRUCTION, **rest):
         return make_task(self.folder / name, instruction, **rest)
+
+    def suite(self, name, count, **rest):
+        for number in range(count):
+            self.task(f"{name}/{number}", f"{INSTRUCTION}\nTask {number}: write out.txt.", **rest)
+        return self.folder / name
 
     def time(self, *argv, env=None, codes=(0,)):
         """In a new folder, which takes the logs."""

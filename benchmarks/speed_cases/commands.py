@@ -1,11 +1,11 @@
-"""The commands that run no sandbox."""
+"""The commands that run no agent, against what it costs to start a peer or Inspect."""
 
 import json
 import random
-from functools import partial
 
-from speed_cases.bench import INSTRUCTION, faster, medians, within
+from speed_cases.bench import faster, medians, within
 from support import logs
+from support.cli import write
 
 FORMATS = ("text", "json", "markdown", "junit", "html")
 # 1 is a gate that failed, which is as much work as one that passed.
@@ -34,22 +34,35 @@ def bulk(bench):
         return within(work, max(times), "`import inspect_ai`", floor, 10)
 
     count = bench.size(1000, 100)
-    for number in range(count):
-        bench.task(f"suite/{number}", f"{INSTRUCTION}\nThis is task {number}.")
+    suite = bench.suite("suite", count)
 
     def check_all():
-        timed = bench.coco("idd-check", bench.folder / "suite", "--format=json", codes=FINISHED)
+        timed = bench.coco("idd-check", suite, "--format=json", codes=FINISHED)
         assert len(json.loads(timed.out)["tasks"]) == count
         return timed.seconds
 
-    def report(folder, output):
-        return bench.coco("report", folder, f"--format={output}", codes=FINISHED).seconds
+    def seconds(*arguments, **rest):
+        return lambda: bench.coco(*arguments, **rest).seconds
 
     yield against_import(f"`idd-check` on {count:,} tasks", check_all)
+    yield against_import(f"`run --dry-run` on {count:,} tasks", seconds("run", suite, "--dry-run"))
+    plugin = _write_plugin(bench.folder / "plugin", count)
+    scaffold = seconds("scaffold", f"--plugin-dir={plugin}", f"--output-dir={plugin}/evals")
+    yield against_import(f"`scaffold` on {count:,} skills", scaffold)
+    assert len(list(plugin.glob("evals/*/suite.yaml"))) == count
+    yield against_import("`doctor`", seconds("doctor"))
+    yield against_import("`shell`, `bwrap`", seconds("shell", suite / "0", "--sandbox=bwrap"))
     tasks, epochs = bench.size(100, 10), 100
-    folder = _write_logs(bench.folder / "logs", tasks, epochs)
-    work = f"`report` on {tasks} tasks × {epochs} epochs, slowest format"
-    yield against_import(work, *(partial(report, folder, output) for output in FORMATS))
+    old, new = (_write_logs(bench.folder / name, tasks, epochs) for name in ("old", "new"))
+    reports = (seconds("report", old, f"--format={output}") for output in FORMATS)
+    yield against_import(f"`report` on {tasks} tasks × {epochs} epochs, slowest format", *reports)
+    yield against_import("`compare` on two such runs", seconds("compare", old, new, codes=FINISHED))
+
+
+def _write_plugin(folder, skills):
+    text = "---\nname: skill-{0}\ndescription: Use when asked for report {0}.\n---\nBe brief.\n"
+    files = {f"skills/skill-{number}/SKILL.md": text.format(number) for number in range(skills)}
+    return write(folder, files | {".claude-plugin/plugin.json": '{"name": "reports"}'})
 
 
 def _write_logs(folder, tasks, epochs):
@@ -57,4 +70,4 @@ def _write_logs(folder, tasks, epochs):
     draw = random.Random(0)
     rates = {f"evals/task-{number}": draw.random() for number in range(tasks)}
     marks = {key: draw.choices("PF", (rate, 1 - rate), k=epochs) for key, rate in rates.items()}
-    return logs.store(folder, logs.run(marks))
+    return logs.store(folder, logs.run(marks, run_id=folder.name))

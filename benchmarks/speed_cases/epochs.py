@@ -8,7 +8,7 @@ from pathlib import Path
 from speed_cases.bench import (
     INSTANT,
     INSTRUCTION,
-    NO_NETWORK,
+    SOLUTION,
     faster,
     medians,
     require_passes,
@@ -33,48 +33,65 @@ def compose_file(bench, **extra):
 
 
 def added_time(bench):
-    task, compose = bench.task("task"), compose_file(bench)
+    task, compose, image = bench.task("task"), compose_file(bench), bench.options.image
 
-    offline = bench.task("offline", toml=NO_NETWORK)
-
-    def ours(task, *flags):
+    def ours(*flags):
         return lambda epochs: bench.run(task, epochs, *INSTANT, f"--jobs={JOBS}", *flags)
 
-    def stock(epochs):
+    def on_inspect(epochs):
         return bench.inspect(bench.python, "stock_inspect.py", epochs, compose, JOBS, SOLVE, TEST)
 
-    flags = ("--sandbox=docker", f"--image={bench.options.image}")
-    on_docker, as_peers = ours(task, *flags), ours(offline, *flags)
-    on_bwrap = ours(task, "--sandbox=bwrap")
-    on_harbor = partial(_harbor, bench, _harbor_task(bench))
+    def on_engine(epochs):
+        return bench.inspect(bench.python, "bare_engine.py", epochs, image, JOBS)
+
+    # Each with a number of epochs that takes it about as long as the others.
+    sizes = {
+        ours("--sandbox=docker", f"--image={image}"): bench.size(98, 18),
+        partial(_harbor, bench, _harbor_task(bench)): bench.size(34, 6),
+        ours("--sandbox=bwrap"): bench.size(194, 66),
+        on_inspect: bench.size(34, 6),
+        on_engine: bench.size(98, 18),
+    }
     # A first run fills caches, which would make the slope look flatter than it is.
-    for run in (on_docker, as_peers, on_harbor, on_bwrap, stock):
+    for run in sizes:
         run(1)
-    docker, harbor, bwrap, inspect, docker_offline = medians(
-        [
-            slope(on_docker, 2, bench.size(66, 18)),
-            slope(on_harbor, 2, bench.size(18, 6)),
-            slope(on_bwrap, 2, bench.size(194, 66)),
-            slope(stock, 2, bench.size(18, 6)),
-            slope(as_peers, 2, bench.size(66, 18)),
-        ],
-        rounds=1,
-    )
+    slopes = [slope(run, 2, epochs) for run, epochs in sizes.items()]
+    docker, harbor, bwrap, inspect, engine = medians(slopes, rounds=bench.size(3, 1))
     yield faster("Added time per epoch, Docker", docker, "Harbor", harbor, 4)
     yield faster("Added time per epoch, Docker", docker, "stock Inspect", inspect, 3)
-    yield faster("The same, with no network", docker_offline, "stock Inspect", inspect, 3)
+    yield within("Added time per epoch, Docker", docker, "the bare engine", engine, 1.25)
     yield faster("Added time per epoch, `bwrap`", bwrap, "Harbor", harbor, 25)
 
 
 def wide_run(bench):
     tasks, epochs, sleep = 50, 3, bench.size(5, 1)
-    for number in range(tasks):
-        bench.task(f"suite/{number}", f"{INSTRUCTION}\nThis is task {number}.")
+    plain, solved = bench.suite("plain", tasks), bench.suite("solved", tasks, files=SOLUTION)
     flags = ("--sandbox=bwrap", f"--jobs={tasks}", "--agent-cmd", f"sleep {sleep}; {SOLVE}")
-    for when in ("first run, with its checks", "later run"):
-        timed = bench.run(bench.folder / "suite", epochs, *flags, tasks=tasks)
+    for suite, when in (
+        (plain, "first run, with its checks"),
+        (solved, "first run, with solutions to check too"),
+        (plain, "later run"),
+    ):
+        timed = bench.run(suite, epochs, *flags, tasks=tasks)
         work = f"{tasks} tasks × {epochs} epochs of {sleep} s, `--jobs {tasks}`, {when}"
         yield within(work, timed.seconds, "ideal", epochs * sleep, 1.5)
+
+
+def pytest_epoch(bench):
+    """Against the same test on the host, where pytest keeps its caches from run to run."""
+    test = 'def test_it():\n    assert open("out.txt").read() == "hello\\n"\n'
+    task = bench.task("task", test="pytest -q tests", files={"tests/test_it.py": test})
+    line = f"{SOLVE}; {bench.python} -m pytest -q {task}/tests"
+
+    def ours(epochs):
+        return bench.run(task, epochs, *INSTANT, "--sandbox=bwrap", "--jobs=1")
+
+    def bare():
+        return bench.time("bash", "-c", line).seconds
+
+    ours(1), bare()
+    epoch, alone = medians([slope(ours, 1, bench.size(21, 6)), bare], rounds=bench.size(5, 1))
+    yield within("An epoch with a pytest test, `bwrap`", epoch, "pytest alone", alone, 1.5)
 
 
 def _harbor_task(bench):

@@ -2,7 +2,7 @@
 
 import random
 
-from speed_cases.bench import INSTANT, NO_NETWORK, Line, within
+from speed_cases.bench import INSTANT, NO_NETWORK, SOLUTION, Line, within
 
 MOST_MEGABYTES = 500
 FLAGS = (*INSTANT, "--sandbox=bwrap", "--jobs=16")
@@ -12,8 +12,27 @@ FILE_BYTES = 100_000
 def more_epochs(bench):
     task = bench.task("task", toml=NO_NETWORK)
     few = bench.size(1000, 40)
-    small, large = (bench.run(task, epochs, *FLAGS) for epochs in (few, 10 * few))
-    yield from _compare(f"{10 * few:,} epochs", large, f"{few:,} epochs", small)
+    for how, flags in (("", ()), (", all reused by `--resume`", ("--resume",))):
+        small, large = (
+            bench.run(task, epochs, *FLAGS, *flags, f"--log-dir={bench.folder}/{epochs}")
+            for epochs in (few, 10 * few)
+        )
+        yield from _compare(f"{10 * few:,} epochs{how}", large, f"{few:,} epochs", small)
+
+
+def more_tasks(bench):
+    few = bench.size(100, 4)
+    small, large = (
+        bench.run(bench.suite(f"run-{count}", count), 1, *FLAGS, tasks=count)
+        for count in (few, 10 * few)
+    )
+    yield from _compare(f"{10 * few:,} tasks, with their checks", large, f"{few} tasks", small)
+    few = bench.size(5, 1)
+    small, large = (
+        bench.coco("check", bench.suite(f"check-{count}", count, files=SOLUTION), "--sandbox=bwrap")
+        for count in (few, 10 * few)
+    )
+    yield within(f"`check` on {10 * few} tasks", large.seconds, f"{few} tasks", small.seconds, 10)
 
 
 def more_files(bench):
