@@ -151,7 +151,7 @@ class _Reader:
             kinds = [token.kind for token in row]
             texts = tuple(token.text for token in row)
             if (marker := filler.marker_at(row)) is not None:
-                self.reading.placeholders.append((line, row[marker].text))
+                self.reading.placeholders.append((line, row[marker].text.partition("(")[0]))
                 self.reading.has_todo = True
                 stops = [index for index in range(marker) if kinds[index] == STOP]
                 kept += row[: stops[-1] + 1] if stops else []
