@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import os
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
@@ -16,6 +15,7 @@ from inspect_coco.box.box import Wrecked
 from inspect_coco.box.stream import Ending
 from inspect_coco.errors import EpochError
 from inspect_coco.runner.controls import Controls
+from inspect_coco.runner.processors import usable_processors
 from inspect_coco.runner.stage import Stage
 from inspect_coco.runner.trial import Trial, fresh_trial
 from inspect_coco.scorers.grading import Grade
@@ -64,8 +64,7 @@ class Cores:
     """Unlike an agent, a test keeps a processor busy, so no more run than there are processors."""
 
     def __init__(self, jobs: int) -> None:
-        usable = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else ()
-        self.count = min(jobs, len(usable) or os.cpu_count() or 1)
+        self.count = min(jobs, len(usable_processors()))
         self._free = asyncio.Semaphore(self.count)
         self._queue = asyncio.Lock()
 

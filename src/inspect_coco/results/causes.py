@@ -45,7 +45,8 @@ _LABELS: dict[Label, tuple[str, str, str]] = {
     "timed_out": (
         "timeout",
         "ran out of time",
-        "See in a transcript where the time went, then shorten that step or raise timeout_sec.",
+        "See in a transcript where the time went. Shorten that step, raise timeout_sec or, "
+        "if it kept the processors busy, lower --jobs.",
     ),
     "turn_limit": (
         "turn_limit",

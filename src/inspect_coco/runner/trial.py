@@ -10,7 +10,7 @@ import asyncio
 import os
 import time
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, nullcontext, suppress
 
 import anyio
 from inspect_ai.util import SandboxEnvironment, registry_info
@@ -23,10 +23,13 @@ from inspect_coco.box.box import CONTROL, Box, Command, Wrecked
 from inspect_coco.box.stream import Ending
 from inspect_coco.errors import CocoError, EpochError, NotReady
 from inspect_coco.runner import opening
+from inspect_coco.runner.processors import turn_to_test
 from inspect_coco.runner.stage import Stage
+from inspect_coco.sandboxes.choice import OURS
 from inspect_coco.sandboxes.deferred import DeferredSandbox
 from inspect_coco.scorers.grading import Grade, grade
 from inspect_coco.skills import Bundle
+from inspect_coco.snowflake.logins import MARGIN_SECONDS
 from inspect_coco.tasks.model import Phase
 
 
@@ -104,7 +107,13 @@ class Trial:
             return Grade(False).failing("sandbox_wrecked", ending.wrecked)
         if ending and ending.flooded:
             return Grade(False).failing("resource_cap", "the agent's output passed 512 MiB")
-        return await grade(self.box, self.stage.kit, self.env(self.task.test_phase))
+        ready = time.monotonic()
+        async with turn_to_test() if self.stage.sandbox_name in OURS else nullcontext():
+            if time.monotonic() - ready > MARGIN_SECONDS / 2:
+                # The epoch's token was not made to last through such a wait.
+                with suppress(Wrecked):
+                    await self._hand_over_login()
+            return await grade(self.box, self.stage.kit, self.env(self.task.test_phase))
 
     async def close(self) -> None:
         """Tear down and stop the sandbox, even while being cancelled."""
