@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections import defaultdict
 from collections.abc import Coroutine, Sequence
+from functools import partial
 from typing import Any, Protocol
 
 import rich
@@ -49,7 +50,8 @@ class Evaluation:
             TaskRun(stage, run.agent, pace, run.options.retries, observer.epoch_finished)
             for stage in stages
         ]
-        self._feed = Feed()
+        self._tasks_at_once = 2 * pace.jobs
+        self._feed = Feed(self._tasks_at_once)
         # One task at a time looks through the earlier logs, so tasks start in their order.
         self._turn = asyncio.Lock()
         self._earlier: defaultdict[str, list[StoredLog]] = defaultdict(list)
@@ -63,31 +65,37 @@ class Evaluation:
     async def add(
         self,
         position: int,
-        arm: Arm,
+        arms: Sequence[Arm],
         causes: tuple[Cause, ...] = (),
         skipped: SkipReason | None = None,
     ) -> None:
-        task = self._tasks[position]
-        info = describe(self._run, task.stage.for_arm(arm), position, arm, causes, skipped)
+        """The arms start together, so that a change in the model or the load hits them alike."""
+        task, runs = self._tasks[position], []
         async with self._turn:
-            same = () if skipped else self._earlier[info.fingerprint]
-            reused = await find_reusable(info, same, self._damaged)
+            for arm in arms:
+                own = causes if arm == "skill" else ()
+                info = describe(self._run, task.stage.for_arm(arm), position, arm, own, skipped)
+                same = () if skipped else self._earlier[info.fingerprint]
+                reused = await find_reusable(info, same, self._damaged)
+                runs.append(ArmRun(task, info, reused, on_start=self._feed.task_started))
+                if not skipped:
+                    self._observer.expect(info.epochs if info.target is None else None)
         while self._damaged:
             self._observer.say(f"Passed over {self._damaged.pop()}")
-        if not skipped:
-            self._observer.expect(info.epochs if info.target is None else None)
-        arm_run = ArmRun(task, info, reused, on_start=self._feed.task_started)
-        self._feed.add(inspect_task(arm_run, agent_model(info.model or info.agent)))
+        self._feed.add(
+            partial(inspect_task, run, agent_model(run.info.model or run.info.agent))
+            for run in runs
+        )
 
     async def run(self, adding: Coroutine[Any, Any, None]) -> RunResult:
         """Run the arms that `adding` adds, each at once. The results cover earlier calls too."""
-        self._feed = feed = Feed()
+        self._feed = feed = Feed(self._tasks_at_once)
         _settle_display()
         adder = asyncio.create_task(adding)
         adder.add_done_callback(lambda _: feed.close())
         try:
-            if await feed.has_more():
-                await self._evaluate()
+            while await feed.has_more() and await self._evaluate():
+                pass
         except BaseException:
             self._pace.interrupt()
             raise
@@ -95,7 +103,8 @@ class Evaluation:
             await adder
         return await read_run(self._logs)
 
-    async def _evaluate(self) -> None:
+    async def _evaluate(self) -> bool:
+        """One eval. False if it broke off."""
         most = max(self._run.epochs(task.stage.task) for task in self._tasks)
         buffered = most > _WRITE_EACH_UP_TO
         try:
@@ -108,7 +117,7 @@ class Evaluation:
                 log_buffer=most // 20 if buffered else 1,
                 log_realtime=buffered,
                 log_model_api=False,
-                max_tasks=2 * self._pace.jobs,
+                max_tasks=self._tasks_at_once,
                 retry_on_error=self._run.options.retries,
                 ctl_server=False,
                 score_display=False,
@@ -124,6 +133,8 @@ class Evaluation:
             self._pace.stop(f"The logs could not be written: {error}. --resume runs the rest.")
             stored = await find_logs(self._log_dir, self._damaged)
             self._logs = [log for log in stored if log.info.run_id == self._run.id]
+            return False
+        return True
 
 
 def _settle_display() -> None:

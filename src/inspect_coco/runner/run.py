@@ -66,13 +66,12 @@ async def run_tasks(
 
     async def add_task(position: int, stage: Stage) -> None:
         if refused := refusal(stage):
-            return await evaluation.add(position, "skill", (refused[1],), refused[0])
+            return await evaluation.add(position, ["skill"], (refused[1],), refused[0])
         causes = await check(stage) if check else ()
         if any(not cause.warning for cause in causes):
-            return await evaluation.add(position, "skill", causes, "unsound")
-        await evaluation.add(position, "skill", causes)
-        if options.lift and stage.task.bundles:
-            await evaluation.add(position, "baseline")
+            return await evaluation.add(position, ["skill"], causes, "unsound")
+        lift = options.lift and stage.task.bundles
+        await evaluation.add(position, ["skill", "baseline"] if lift else ["skill"], causes)
 
     async def add_tasks() -> None:
         await asyncio.gather(*(add_task(*pair) for pair in enumerate(stages)))
@@ -80,7 +79,7 @@ async def run_tasks(
     async def add_forced_arms(infos: Sequence[LogInfo]) -> None:
         for info in infos:
             say(f"{info.name}: the skill often went unloaded; forcing it.")
-            await evaluation.add(info.position, "forced")
+            await evaluation.add(info.position, ["forced"])
 
     async with open_stages([*ready, *baselines], where, say):
         with stop_on_signals(pace, say):
