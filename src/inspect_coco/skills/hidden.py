@@ -27,12 +27,20 @@ _TASK_PARTS = {"instruction.md", "tests", "solution", "starter", "setup.sh", "te
 _ENV_FILE = re.compile(r"(?!.*\b(example|sample|template)\b)(.*\.env|\.env\..*)")
 _INSPECT_LOG = re.compile(r".*\.eval|\d{4}-\d\d-\d\dT\d\d[-:]\d\d[-:]\d\d.*_.*\.json")
 _REPORT_SUFFIXES = (".json", ".md", ".xml", ".html", ".htm", ".txt", ".log", ".out", ".err")
-# How our reports begin in each format, and how the terminal's one ends.
-_REPORT = re.compile(
-    rb'\A\{\s*"schema": 1,\s*"(run_id|tasks|old|agent)"|\A## inspect-coco[: ]|<title>inspect-coco: '
-    rb'|<testsuites name="inspect-coco"|^Run [0-9a-f]{12}, agent |\AAgent: \S+ Sandbox: ',
-    re.MULTILINE,
+# How each thing that our commands print begins, or ends.
+_REPORTS = (
+    rb'\A\{\s*"schema": 1,\s*"(run_id|tasks|agents?|exit_code|regressed|skills)"',
+    rb"\A## inspect-coco[: ]",
+    rb"<title>inspect-coco: ",
+    rb'<testsuites name="inspect-coco"',
+    rb"^(Old: )?Run [0-9a-f]{12}, agent ",
+    rb"\AAgent: \S+ Sandbox: |\ASandbox: \S+\.\n(Checked|Warning|Building|Pulling)",
+    rb"^[\d,]+ tasks?: [\d,]+ (sound|unsound|unfinished|idd strict|unsupported|not measured)[.,]",
+    rb"^\d+ checked, \d+ below the threshold\.$",
+    rb"^Query +Should load +Loaded",
+    rb"\A(Dry run of \d+ task|Hypothesis: a higher IDD)",
 )
+_REPORT = re.compile(b"|".join(_REPORTS), re.MULTILINE)
 _MAYBE_TRIGGERS = re.compile(r".*(trigger|eval|quer).*\.json", re.IGNORECASE)
 
 
