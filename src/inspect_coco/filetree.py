@@ -15,6 +15,8 @@ from inspect_coco.errors import BadInput, Problem
 MAX_FILES = 200_000
 MAX_BYTES = 4 << 30
 MAX_DEPTH = 100
+# When looking for tasks.
+NEVER_SEARCHED = {".git", ".venv", "venv", "node_modules", "__pycache__", "__MACOSX"}
 
 # What macOS, Windows and Python drop into folders unasked. `._test_x.py` breaks test discovery.
 _LITTER = {".DS_Store", "__MACOSX", "Thumbs.db", "desktop.ini", "__pycache__", ".pytest_cache"}

@@ -108,6 +108,8 @@ def test_copies_for_several_agents_get_one_suite(project):
 @example("null", 'Say "hi" \\ --> \'\'\' """\n$(exit 0) /logs/verifier', True)
 @example("1e3", '\ud800\0\x1b[31m\x85\u2028 Use when: "\0\0\0" Not for "\1\1\1"', True)
 @example("é" * 300, "word " * 5000, False)
+@example("suite.yml", "", False)
+@example("venv", "", False)
 @example("~", "Use when: x. Not for: x", False)
 def test_output_loads_whatever_the_front_matter_holds(tmp_path_factory, name, text, quoted):
     root = tmp_path_factory.mktemp("any")

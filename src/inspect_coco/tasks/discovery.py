@@ -11,6 +11,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from inspect_coco.errors import BadInput, Problem, did_you_mean
+from inspect_coco.filetree import NEVER_SEARCHED
 from inspect_coco.tasks.schema import SuiteFile
 from inspect_coco.tasks.validation import validate
 from inspect_coco.text import read_yaml
@@ -18,8 +19,6 @@ from inspect_coco.text import read_yaml
 TASK_FILE = "task.toml"
 SUITE_FILES = ("suite.yaml", "suite.yml")
 MAX_TASKS = 20_000
-
-_NEVER_SEARCHED = {".git", ".venv", "venv", "node_modules", "__pycache__", "__MACOSX"}
 
 
 @dataclass(frozen=True)
@@ -147,7 +146,7 @@ def subfolders(folder: Path, problems: list[Problem]) -> list[Path]:
     except OSError as error:
         problems.append(Problem(folder, f"cannot be read: {error.strerror}"))
         return []
-    return [folder / name for name in sorted(names) if name not in _NEVER_SEARCHED]
+    return [folder / name for name in sorted(names) if name not in NEVER_SEARCHED]
 
 
 def _merged(nearest: Suite, lister: Suite, folder: Path) -> Suite:

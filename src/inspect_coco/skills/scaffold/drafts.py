@@ -71,6 +71,7 @@ def placeholder_test(expectations: Iterable[str]) -> str:
     return (
         "#!/usr/bin/env bash\n"
         "# Runs in /workspace after the agent. Exit 0 passes; anything else fails.\n"
+        "# Files for the agent go in ../starter/. For pytest, end with: pytest -q tests\n"
         "set -euo pipefail\n\n"
         + (f"# Expected, according to evals.json:\n{comments}\n" if comments else "")
         + f"# {UNFINISHED}: replace this comment and the next two lines with real checks.\n"

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from inspect_coco.errors import BadInput, Problem
+from inspect_coco.filetree import NEVER_SEARCHED
 from inspect_coco.idd import score_instruction
 from inspect_coco.skills import layout
 from inspect_coco.skills.bundle import safe_name
@@ -139,6 +140,9 @@ def _free_folders(
     numbered = (f"{name}-{number}" for number in itertools.count(2))
     for candidate in itertools.chain([name], qualified, numbered):
         folder = output_dir / candidate
+        # Under such a name, a suite would be passed over or taken for a file.
+        if candidate in NEVER_SEARCHED or candidate.lower().endswith((".yaml", ".yml", ".toml")):
+            continue
         if candidate.casefold() not in taken and not _tests_another(folder, skill, names):
             yield folder
 
