@@ -53,6 +53,8 @@ def answers(result):
     ("path", "given", "tested", "installed"),
     [
         ("billing/evals/r", [], ["refunds"], 2),
+        ("billing/evals", [], ["refunds"], 2),
+        ("billing", [], ["refunds"], 2),
         ("billing/evals/r/triggers.json", [], ["refunds"], 2),
         ("billing/evals/r/suite.yaml", [], ["refunds"], 2),
         ("billing/skills/refunds", [], ["refunds"], 2),

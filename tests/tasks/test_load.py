@@ -183,3 +183,23 @@ def test_any_suite_file_loads_or_names_its_problem(tmp_path, data):
         assert names(tmp_path) in ([], ["a"])
     except BadInput as error:
         assert all(str(problem).startswith("suite.yaml: ") for problem in error.problems)
+
+
+def test_a_part_under_a_wrong_name_is_pointed_out(tmp_path):
+    files = {"starters/a": "", "solution/solution.sh": "", "Setup.sh": "", "notes.md": ""}
+    (task,) = load(make_task(tmp_path / "a", files=files))
+    assert task.warnings == (
+        "Setup.sh is not used, unless you rename it to setup.sh",
+        "starters is not used, unless you rename it to starter",
+        "solution/ is not used, as it has no solve.sh",
+    )
+
+
+@pytest.mark.parametrize(
+    ("command", "unfinished"),
+    [("pytest -q tests", False), ("pytest && bash tests/test.sh", True), ("bash tests/*.sh", True)],
+)
+def test_a_placeholder_script_counts_unless_pytest_replaces_it(tmp_path, command, unfinished):
+    toml = f'[environment]\ntest_cmd = "{command}"'
+    (task,) = load(make_task(tmp_path / "a", test="# TODO(inspect-coco)", toml=toml))
+    assert bool(task.unfinished) == unfinished

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import os
+from collections.abc import Iterator
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +18,7 @@ from inspect_coco.text import read_text
 DEFAULTS = Settings()
 
 _COMPOSE_FILES = ("compose.yaml", "compose.yml", "docker-compose.yaml", "docker-compose.yml")
+_OPTIONAL_PARTS = ("starter", "solution", "setup.sh", "teardown.sh")
 _OWN_PARTS = {"task.toml", "instruction.md", "starter", "tests", "solution", "logs", ".git"}
 
 
@@ -50,7 +54,19 @@ class CocoFormat:
         if self.file.environment.test_cmd is None and not (folder / "tests/test.sh").is_file():
             cause = "is missing; write it, or set test_cmd under [environment] in task.toml"
             problems.append(Problem(folder / "tests/test.sh", cause))
+        parts["warnings"] = tuple(self._near_misses(parts.get("solution")))
         return parts
+
+    def _near_misses(self, solution: FileTree | None) -> Iterator[str]:
+        """An optional part under a wrong name would be left out without a word."""
+        names = sorted(os.listdir(self.folder))
+        missing = [part for part in _OPTIONAL_PARTS if not (self.folder / part).exists()]
+        for name in names:
+            meant = get_close_matches(name.lower(), missing, n=1, cutoff=0.85)
+            if meant and name not in _OPTIONAL_PARTS:
+                yield f"{name} is not used, unless you rename it to {meant[0]}"
+        if solution and "solve.sh" not in solution.files:
+            yield "solution/ is not used, as it has no solve.sh"
 
     def _scan(self, name: str) -> FileTree:
         # A link from starter/ into the tests or the solution would show them to the agent.

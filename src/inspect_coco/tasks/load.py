@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -18,6 +19,8 @@ from inspect_coco.tasks.harbor import HarborFormat, is_harbor
 from inspect_coco.tasks.model import Task
 from inspect_coco.tasks.settings import COMMAND_LINE, Layer, Settings, environment_layers, resolve
 from inspect_coco.text import MAX_INSTRUCTION_BYTES, UNFINISHED, as_printed, read_text, read_toml
+
+_PYTEST = re.compile(r"(python3? -m )?pytest\b(?!.*test\.sh)")
 
 
 @dataclass(frozen=True)
@@ -125,7 +128,7 @@ def _load(found: Found, overrides: Mapping[str, Any], bundles: tuple[Bundle, ...
         origins=head.origins,
         suite=found.suite.name if found.suite else None,
         bundles=bundles or own_bundles,
-        unfinished=tuple(_unfinished(text, parts["tests"])),
+        unfinished=tuple(_unfinished(text, parts["tests"], head.settings.test_cmd)),
         **parts,
     )
 
@@ -143,9 +146,10 @@ def _instruction(folder: Path) -> str:
     return text
 
 
-def _unfinished(instruction: str, tests: FileTree) -> Iterator[str]:
+def _unfinished(instruction: str, tests: FileTree, test_cmd: str) -> Iterator[str]:
     files = {"instruction.md": instruction.encode()}
-    if script := tests.files.get("test.sh"):
+    # A test_cmd that runs pytest has no use for the script that scaffold left.
+    if (script := tests.files.get("test.sh")) and not _PYTEST.match(test_cmd):
         files["tests/test.sh"] = script.source.read_bytes()
     for name, content in files.items():
         before, mark, _ = content.partition(UNFINISHED.encode())

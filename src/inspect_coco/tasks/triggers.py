@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -64,13 +65,18 @@ def _queries(folder: Path, entry: Path | None) -> Path:
     for file in (folder / TRIGGERS_FILE, folder / "evals" / TRIGGERS_FILE):
         if file.exists():
             return file
-    found = list(_suites_for(entry)) if entry else []
+    found = list(_suites_for(entry)) if entry else _below(folder)
     if len(found) > 1:
-        cause = f"has several trigger lists; give one: {', '.join(map(str, found))}"
+        cause = f"has several trigger lists; give one: {', '.join(map(os.path.relpath, found))}"
         raise BadInput(Problem(folder, cause))
     if not found:
         raise BadInput(Problem(folder, f"has no {TRIGGERS_FILE}; `scaffold` drafts one"))
     return found[0]
+
+
+def _below(folder: Path) -> list[Path]:
+    """In a folder of suites, or in the plugin that has it."""
+    return sorted(file for top in ("", "evals/") for file in folder.glob(f"{top}*/{TRIGGERS_FILE}"))
 
 
 def _suites_for(entry: Path) -> Iterator[Path]:
