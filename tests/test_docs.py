@@ -84,6 +84,8 @@ def test_the_demo_shows_four_diagnoses(embedded, tmp_path):
         ("tidy-customers", "instruction_issue"),
         ("broken-test", "broken"),
     }
+    table = re.search(r"```text\n(.*?)```", (ROOT / "README.md").read_text(), re.S)[1]
+    assert set(table.splitlines()) <= set(shown.stdout.splitlines())
     assert shown.stdout.splitlines()[-1].strip().startswith(".venv/bin/inspect-coco run")
 
 

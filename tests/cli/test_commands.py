@@ -75,3 +75,16 @@ def test_shell_on_a_terminal(sandbox, tmp_path):
         seen += os.read(ours, 4096)
     os.write(ours, b"run-test && exit 7\n")
     assert process.wait(60) == 7
+
+
+def test_the_default_agent_can_be_set(tmp_path):
+    make_task(tmp_path / "task")
+
+    def agent(variable, *flags):
+        env = {"INSPECT_COCO_AGENT": variable}
+        return coco("run", "task", "--dry-run", "--format=json", *flags, cwd=tmp_path, env=env)
+
+    assert agent("codex").json["agent"] == "codex"
+    assert agent("codex", "--agent=nop").json["agent"] == "nop"
+    assert agent("").json["agent"] == "coco"
+    assert agent("claude").code == 2 and "INSPECT_COCO_AGENT" in agent("claude").err

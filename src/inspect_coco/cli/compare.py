@@ -20,6 +20,8 @@ def command(old: str, new: str, log_dir: str, output: str, file: Path | None) ->
 
     Exits 1 on a regression, and 3 when something could not be compared.
     """
+    output = options.format_for(file, output)
+
     import asyncio
 
     from inspect_coco.reports.comparison import FORMATS

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
+from click.core import ParameterSource
 
 from inspect_coco.agents import AGENTS
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 F = TypeVar("F", bound=Callable[..., Any])
 MAX_JOBS = 1000
+_SUFFIXES = {".html": "html", ".json": "json", ".md": "markdown", ".xml": "junit"}
 
 
 class Rate(click.FloatRange):
@@ -47,10 +49,20 @@ def format_option(*formats: str) -> Callable[[F], F]:
     return click.option("--format", "output", type=choice, default="text", help="What to print.")
 
 
+def format_for(file: Path | None, output: str) -> str:
+    """Without `--format`, the file's name chooses among the command's formats."""
+    ctx = click.get_current_context()
+    if file is None or ctx.get_parameter_source("output") is not ParameterSource.DEFAULT:
+        return output
+    implied = _SUFFIXES.get(file.suffix.lower(), output)
+    option = next(param for param in ctx.command.params if param.name == "output")
+    return str(option.type.convert(implied, option, ctx))
+
+
 def file_option(function: F) -> F:
     kind = click.Path(dir_okay=False, path_type=Path)
-    option = click.option("-o", "--output", "file", type=kind, help="Write to this file.")
-    return option(function)
+    words = "Write to this file. Its name chooses the format, unless --format does."
+    return click.option("-o", "--output", "file", type=kind, help=words)(function)
 
 
 def selection_options(function: F) -> F:
@@ -75,9 +87,20 @@ def skill_option(function: F) -> F:
     )(function)
 
 
+def agent_option(function: F) -> F:
+    return click.option(
+        "--agent",
+        type=click.Choice(list(AGENTS)),
+        default="coco",
+        envvar="INSPECT_COCO_AGENT",
+        show_default=True,
+        show_envvar=True,
+    )(function)
+
+
 def agent_options(function: F) -> F:
     return _together(
-        click.option("--agent", type=click.Choice(list(AGENTS)), help="[default: coco]"),
+        agent_option,
         click.option(
             "--agent-cmd",
             metavar="CMD",
@@ -144,8 +167,8 @@ def agent_from(flags: Mapping[str, Any]) -> Agent:
 
 def agent_name(flags: Mapping[str, Any]) -> str:
     if flags["agent_cmd"] is None:
-        return str(flags["agent"] or "coco")
-    if flags["agent"]:
+        return str(flags["agent"])
+    if click.get_current_context().get_parameter_source("agent") is ParameterSource.COMMANDLINE:
         raise click.UsageError("Give --agent or --agent-cmd, not both.")
     if not flags["agent_cmd"].strip():
         raise click.UsageError("--agent-cmd is empty.")

@@ -30,6 +30,7 @@ def command(
 
     A folder stands for its latest run, with its shards joined.
     """
+    output = options.format_for(file, output)
     if hypothesis and (run_id or output not in ("text", "json")):
         raise click.UsageError("--hypothesis reads every run, and prints text or json.")
 

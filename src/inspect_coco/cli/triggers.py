@@ -7,7 +7,6 @@ from typing import Any
 
 import click
 
-from inspect_coco.agents import AGENTS
 from inspect_coco.cli import options
 from inspect_coco.tasks.settings import MAX_EPOCHS, MAX_SECONDS
 
@@ -21,7 +20,7 @@ from inspect_coco.tasks.settings import MAX_EPOCHS, MAX_SECONDS
     type=click.Path(path_type=Path),
     help="The skill, in place of the suite's. Repeat it to install others that compete.",
 )
-@click.option("--agent", type=click.Choice(list(AGENTS)), default="coco", show_default=True)
+@options.agent_option
 @click.option("--model", metavar="NAME", help="The model that the agent uses.")
 @click.option(
     "--epochs",
