@@ -189,8 +189,17 @@ def test_the_command_takes_folders_files_and_ids(tmp_path, cli):
         assert result.code == 1
         assert "10/10  0/10  -100 (" in result.out
         assert max(map(len, result.out.splitlines())) <= 80
-    assert cli("compare", "logs", "logs").code == 0
+    same = cli("compare", "logs", ".")
+    assert same.code == 3 and "aaaa11" in same.err and "bbbb22" in same.err
+    alone = cli("compare", folder / old.log, folder / old.log)
+    assert alone.code == 0 and "both sides hold the same epochs" in alone.out
     assert cli("compare", "logs", "typo").code == 2
     assert cli("compare", "logs", "cccc33").code == 2
     (tmp_path / "empty").mkdir()
     assert cli("compare", "empty", "logs").code == 3
+
+
+def test_a_run_of_only_some_tasks_does_not_read_as_all_clear():
+    found = compare(run({"a": GOOD, "b": GOOD}), new({"a": GOOD}))
+    assert found["exit_code"] == 0
+    assert "No regression found, but the new run lacks 1 task of the old" in found["text"]

@@ -26,7 +26,7 @@ _STATES: dict[State, str] = {
     "repaired": "Did not run before, and runs now",
     "reused": "Unchanged, with the same epochs in both runs",
     "added": "Added",
-    "removed": "Removed",
+    "removed": "Not in the new run (a folder stands for its latest run alone)",
 }
 
 
@@ -89,7 +89,13 @@ FORMATS = {"text": comparison_text, "json": comparison_json, "markdown": compari
 def _headline(comparison: RunComparison) -> str:
     if not any(pair.state in ("compared", "reused") for pair in comparison.pairs):
         return "Nothing could be compared"
-    return _HEADLINES[comparison.exit_code]
+    headline = _HEADLINES[comparison.exit_code]
+    if all(pair.state == "reused" for pair in comparison.pairs):
+        return f"{headline}, as both sides hold the same epochs"
+    absent = sum(pair.state == "removed" for pair in comparison.pairs)
+    if absent and comparison.exit_code == 0:
+        return f"{headline}, but the new run lacks {words.plural(absent, 'task')} of the old"
+    return headline
 
 
 def _settings(comparison: RunComparison) -> list[str]:
@@ -126,7 +132,7 @@ def _table(comparison: RunComparison) -> Table:
         )
         for name, pair in sorted(_names(comparison.pairs), key=urgency)
     ]
-    return Table(("Task", "Old", "New", "Change (95% CI)", "Sees", "Verdict"), rows)
+    return Table(("Task", "Old", "New", "Change (95% CI)", "Detectable", "Verdict"), rows)
 
 
 def _points(drop: float | None) -> str:
@@ -177,8 +183,8 @@ def _sensitivity(drop: float | None) -> str:
     else:
         overall = f"{drop * 100:.0f} points, {POWER:.0%} of the time"
     return (
-        f"Smallest overall drop that it could have seen: {overall}. "
-        '"Sees" is the same for one task alone, in points.'
+        f"Smallest detectable drop overall: {overall}. "
+        "The table gives it for each task alone. Undecided means that luck explains the change."
     )
 
 
