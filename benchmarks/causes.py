@@ -19,13 +19,14 @@ import sys
 import tempfile
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import yaml
 
 from inspect_coco.agents.base import Agent
 from inspect_coco.agents.scripted import CommandAgent
-from inspect_coco.checks.session import Prover
+from inspect_coco.checks import checks_before_run
 from inspect_coco.runner.options import RunOptions, SandboxOptions
 from inspect_coco.runner.run import run_tasks
 from inspect_coco.tasks.load import Selection, load_tasks
@@ -101,15 +102,6 @@ def write_case(folder, case):
             (folder / name).write_text(text)
 
 
-def check_in_full(pace):
-    prover = Prover(pace)
-
-    async def check(stage):
-        return (await prover.thoroughly(stage)).causes
-
-    return check
-
-
 async def run(root, cases, names, sandbox, checker):
     results = {}
     for lift in (False, True):
@@ -124,7 +116,7 @@ async def run(root, cases, names, sandbox, checker):
 async def measure(root, cases, sandbox):
     for name, case in cases.items():
         write_case(root / name, case)
-    results = await run(root, cases, cases, sandbox, check_in_full)
+    results = await run(root, cases, cases, sandbox, partial(checks_before_run, thorough=True))
     # The table alone would have had these run.
     skipped = [name for name, task in results.items() if task.info.skipped]
     unchecked = results | await run(root, cases, skipped, sandbox, None)

@@ -95,3 +95,14 @@ def test_ctrl_c_ends_the_sandboxes_and_proves_nothing(tmp_path):
     result = finish(process, timeout=120)
     assert (result.code, result.tasks["slow"]["error"]) == (3, "interrupted")
     assert psutil.wait_procs(sleepers, timeout=30)[1] == []
+
+
+def test_a_test_that_its_solution_passes_is_not_blamed(tmp_path, embedded):
+    test = f"set -e\ntest -f out.txt\n{TEST}"
+    for name, files in (("proved", SOLVED), ("unproved", {})):
+        make_task(tmp_path / name, "echo bye > out.txt # not hello", test, files=files)
+    env = {"INSPECT_COCO_AGENT": "codex"}
+    tasks = run(".", *embedded, *OBEY, "--epochs", 1, cwd=tmp_path, env=env).tasks
+    assert "the solution does, so the test works" in tasks["proved"]["next_step"]
+    assert "check the test first" in tasks["unproved"]["next_step"]
+    assert tasks["proved"]["epochs"][0]["reason"] == f"`{TEST}`"

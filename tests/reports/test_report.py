@@ -201,3 +201,29 @@ def test_the_hypothesis_counts_each_version_and_epoch_once(folder, report):
 def test_the_hypothesis_refuses_what_it_cannot_do(cli):
     assert cli("report", "--hypothesis", "--format", "html").code == 2
     assert cli("report", "--hypothesis", "--run", "abcd").code == 2
+
+
+@pytest.mark.parametrize(
+    ("arguments", "start"),
+    [
+        ("a.HTML", "<!doctype html>"),
+        ("a.json", "{"),
+        ("a.md", "## "),
+        ("a.xml", "<?xml"),
+        ("a.txt", "Task "),
+        ("a.md --format text", "Task "),
+    ],
+)
+def test_a_files_name_chooses_the_format(folder, cli, arguments, start):
+    store(folder, run({"a": "PP"}))
+    assert cli("report", "-o", *arguments.split()).code == 0
+    assert (folder.parent / arguments.split()[0]).read_text().lower().startswith(start.lower())
+
+
+@pytest.mark.parametrize(("marks", "cap"), [("PP", 10), ("PPPPF" * 8, 40), ("PFPPFP", 6)])
+def test_an_undecided_task_is_told_a_cap_that_lets_it_go_on(folder, report, marks, cap):
+    store(folder, run({"a": marks}, target=0.8, epochs=cap))
+    (task,) = report().json["tasks"]
+    larger = arm("a", marks, target=0.8, epochs=cap).cap_to_go_on
+    assert task["verdict"] == "undecided"
+    assert arm("a", marks, target=0.8, epochs=larger).decision.verdict is None

@@ -27,6 +27,8 @@ def test_a_run_that_takes_several_evals_has_every_task_and_arm(embedded, tmp_pat
     ended = asyncio.run(run_tasks(tasks, agent, where, options, Progress(), checks_before_run))
 
     arms = [arm for task in ended.results.tasks for arm in task.arms.values()]
-    assert [(arm.counts.passed, arm.counts.total) for arm in arms] == [(2 * (n // 2 % 2), 2) for n in range(14)]
+    assert [(arm.counts.passed, arm.counts.total) for arm in arms] == [
+        (2 * (n // 2 % 2), 2) for n in range(14)
+    ]
     assert len({read_eval_log(arm.log, header_only=True).eval.run_id for arm in arms}) == 3
     assert (ended.stopped, ended.results.whole, len(ended.results.run_ids)) == (None, True, 1)

@@ -37,6 +37,8 @@ def test_an_undecided_task_can_be_topped_up(embedded, tmp_path):
     flags = [".", *embedded, *OBEY, "--no-check", "--target", 0.8, "--resume", "--retries", 10]
     first = run(*flags, "--epochs", 5, cwd=tmp_path)
     assert (first.code, first.tasks["always"]["verdict"]) == (3, "undecided")
+    assert "5 epochs are too few" in first.err
+    assert first.tasks["always"]["next_step"].endswith("--resume --epochs 40.")
     second = run(*flags, cwd=tmp_path)
     task = second.tasks["always"]
     assert (second.code, task["verdict"], task["total"]) == (0, "reliable", 16)

@@ -12,8 +12,8 @@ from inspect_coco.checks.cache import Memory
 from inspect_coco.checks.experiments import QUICK, THOROUGH, Depth, prove
 from inspect_coco.checks.lab import Cores
 from inspect_coco.checks.proof import Proof
-from inspect_coco.results.records import Cause
-from inspect_coco.runner.describe import refusal
+from inspect_coco.results.records import Cause, SkipReason
+from inspect_coco.runner.describe import Findings, refusal
 from inspect_coco.runner.options import SandboxOptions
 from inspect_coco.runner.pace import Pace
 from inspect_coco.runner.run import Check
@@ -45,11 +45,15 @@ async def check_tasks(
     ]
 
 
-def checks_before_run(pace: Pace) -> Check:
+def checks_before_run(pace: Pace, *, thorough: bool = False) -> Check:
     prover = Prover(pace)
 
-    async def check(stage: Stage) -> tuple[Cause, ...]:
-        return (await prover.quickly(stage)).causes
+    async def check(stage: Stage) -> Findings:
+        proof = await (prover.thoroughly(stage) if thorough else prover.quickly(stage))
+        skipped: SkipReason | None = "unsound" if proof.soundness == "unsound" else None
+        is_steady = not any(cause.code.startswith("flaky") for cause in proof.causes)
+        solved = stage.task.has_solution and proof.soundness == "sound" and is_steady
+        return Findings(proof.causes, skipped, solved)
 
     return check
 

@@ -26,7 +26,7 @@ def run_markdown(results: RunResult) -> str:
     blocks += ["### All tasks", table_block(notes.task_table(results))]
     blocks.append(escape(words.legend(task.main for task in results.tasks)))
     if (lifts := notes.lift_table(results)).rows:
-        blocks += [table_block(lifts), notes.LIFT_LEGEND]
+        blocks += [table_block(lifts), notes.lift_legend(results)]
     detailed = {name for name, _, _ in noted[:_MOST_IN_DETAIL]}
     others = (named for named in notes.by_urgency(results) if named[0] not in detailed)
     return document([*blocks, "\n".join(f"- {escape(s)}" for s in notes.next_steps(others))])

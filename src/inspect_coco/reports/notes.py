@@ -22,7 +22,6 @@ ARM_NAMES: dict[Arm, str] = {
 }
 # The most urgent first.
 STATUSES: dict[Status, str] = {"failed": "failed", "unmeasured": "not fully measured", "ok": "ok"}
-LIFT_LEGEND = "Gains are in points. (+N): about N more epochs per arm would settle it."
 _OUTPUT_LINES = 8
 _MOST_OF_A_KIND = 3
 
@@ -70,6 +69,12 @@ def lift_table(results: RunResult) -> Table:
     named = zip(task_names(results.tasks), results.tasks, strict=True)
     rows = [_lift_row(name, task.arms["baseline"], task.lift) for name, task in named if task.lift]
     return Table(("Task", "Without", "Gain (95% CI)", "Tokens", "Time", "Lift"), rows)
+
+
+def lift_legend(results: RunResult) -> str:
+    unsettled = any(task.lift and task.lift.effect.more_epochs for task in results.tasks)
+    more = " (+N): about N more epochs per arm would settle it."
+    return "Gains are in points." + more * unsettled
 
 
 def by_urgency(results: RunResult) -> list[tuple[str, TaskResult]]:
@@ -271,6 +276,8 @@ def _facts(task: TaskResult) -> Iterator[Note]:
             text += ": the run was cut short"
         elif needed := main.decision.runs_needed:
             text += f": about {words.plural(needed, 'more run')} would settle it"
+            if cap := main.cap_to_go_on:
+                text += f", with --resume --epochs {cap}"
         yield Note("fact", f"{text}.")
     if task.lift and (forced := task.lift.effect.forced_gain):
         gain = words.change(forced.estimate, forced.interval)

@@ -106,7 +106,7 @@ def _overview(results: RunResult, detailed: set[str]) -> Iterator[str]:
     lifts = notes.lift_table(results)
     if rows := [row for row in lifts.rows if row[0] in names]:
         yield from table_lines(Table(lifts.header, rows))
-        yield from (*(style(line, dim=True) for line in wrap(notes.LIFT_LEGEND)), "")
+        yield from (*(style(line, dim=True) for line in wrap(notes.lift_legend(results))), "")
     if steps := notes.next_steps(named for named in shown if named[0] not in detailed):
         yield from (*(line for step in steps for line in wrap(step)), "")
 

@@ -8,7 +8,14 @@ from functools import cached_property
 
 from inspect_coco.results.records import EpochDetail, EpochRecord, LogInfo
 from inspect_coco.stats.rates import Counts
-from inspect_coco.stats.sequential import PENDING, Decision, Outcome, StoppingRule
+from inspect_coco.stats.sequential import (
+    DEFAULT_CAP,
+    MAX_CAP,
+    PENDING,
+    Decision,
+    Outcome,
+    StoppingRule,
+)
 
 
 @dataclass(frozen=True)
@@ -37,9 +44,23 @@ class ArmResult:
         """Where the stopping rule stands, under a target. Its verdict is None if cut short."""
         if self.info.target is None or self.info.skipped:
             return None
+        return StoppingRule(self.info.target, self.info.epochs).decide(self._outcomes)
+
+    @cached_property
+    def cap_to_go_on(self) -> int | None:
+        """For an undecided task, a cap under which `--resume` runs more epochs."""
+        decision, target = self.decision, self.info.target
+        if not (target and decision and decision.verdict == "undecided" and decision.runs_needed):
+            return None
+        cap = max(DEFAULT_CAP, decision.used + decision.runs_needed)
+        while cap <= MAX_CAP and StoppingRule(target, cap).decide(self._outcomes).verdict:
+            cap *= 2
+        return cap if cap <= MAX_CAP else None
+
+    @property
+    def _outcomes(self) -> list[Outcome]:
         by_number: dict[int, Outcome] = {epoch.epoch: epoch.passed for epoch in self.epochs}
-        outcomes = [by_number.get(n, PENDING) for n in range(1, max(by_number, default=0) + 1)]
-        return StoppingRule(self.info.target, self.info.epochs).decide(outcomes)
+        return [by_number.get(n, PENDING) for n in range(1, max(by_number, default=0) + 1)]
 
     @property
     def missing(self) -> int:

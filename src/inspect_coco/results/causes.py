@@ -191,7 +191,12 @@ def _checks(main: ArmResult, failed: Sequence[EpochRecord]) -> Iterator[_Ranked]
     check, epochs = common[0]
     guide = "skill" if main.info.skills else "instruction"
     step = f"Compare epoch {epochs[0].epoch} with a pass, and make the {guide} say what it missed."
-    if not main.counts.passed:
+    if not main.counts.passed and main.info.solution_passed:
+        step = (
+            f"No epoch passed, but the solution does, so the test works. Make the {guide} say "
+            f"what is needed at {check}."
+        )
+    elif not main.counts.passed:
         step = (
             f"No epoch passed. If check passes a solution, the test is fair: make the {guide} "
             f"say what is needed at {check}. Otherwise check the test first."

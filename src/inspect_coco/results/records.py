@@ -107,6 +107,7 @@ class LogInfo(Record):
     target: float | None = None
     # What the checks before the run found.
     causes: tuple[Cause, ...] = ()
+    solution_passed: bool = False
     skipped: SkipReason | None = None
 
 
@@ -118,7 +119,7 @@ class EpochRecord(Record):
     epoch: int
     outcome: Outcome
     labels: tuple[Label, ...] = ()
-    # What happened, for an error or a label that needs explaining.
+    # What happened, for an error, a label or a silent failure that needs explaining.
     reason: str = ""
     error_code: str | None = None
     attempts: int = 1

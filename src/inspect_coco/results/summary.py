@@ -76,8 +76,12 @@ class TaskResult:
         vague = self.diagnosis in ("instruction_issue", "mixed") and self.info.idd.readable
         if self.causes and not (vague and self.causes[0].code == "failing_check"):
             return self.causes[0].next_step
+        if self.complete and (cap := self.main.cap_to_go_on):
+            return f"To settle the target, run again with --resume --epochs {cap}."
         if self.verdict == "reliable" and self.diagnosis == "healthy":
             return "Keep it as a regression test."
+        if self.complete and self.diagnosis == "broken" and self.info.solution_passed:
+            return "The solution passes, so the test works: read a transcript for what was missed."
         return NEXT_STEPS[self.diagnosis if self.complete else "not_measured"]
 
     @property

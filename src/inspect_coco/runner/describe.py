@@ -29,13 +29,21 @@ class Run:
         return task.settings.epochs if self.options.target is None else self.options.cap
 
 
+@dataclass(frozen=True)
+class Findings:
+    """What is known about a task before its first epoch."""
+
+    causes: tuple[Cause, ...] = ()
+    # Why it gets no agent.
+    skipped: SkipReason | None = None
+    solution_passed: bool = False
+
+
+UNCHECKED = Findings()
+
+
 def describe(
-    run: Run,
-    stage: Stage,
-    position: int,
-    arm: Arm = "skill",
-    causes: tuple[Cause, ...] = (),
-    skipped: SkipReason | None = None,
+    run: Run, stage: Stage, position: int, arm: Arm = "skill", found: Findings = UNCHECKED
 ) -> LogInfo:
     task, options, prepared = stage.task, run.options, stage.prepared
     skills = digest([bundle.digest for bundle in task.bundles]) if task.bundles else ""
@@ -80,8 +88,9 @@ def describe(
         epochs=run.epochs(task),
         min_pass_rate=options.min_pass_rate,
         target=options.target,
-        causes=causes,
-        skipped=skipped,
+        causes=found.causes,
+        solution_passed=found.solution_passed,
+        skipped=found.skipped,
     )
 
 

@@ -14,10 +14,10 @@ from inspect_ai.util import display_counter, display_type
 
 from inspect_coco.errors import Problem
 from inspect_coco.results.logs import StoredLog, find_logs, gather, read_run
-from inspect_coco.results.records import Arm, Cause, EpochRecord, LogInfo, SkipReason
+from inspect_coco.results.records import Arm, EpochRecord, LogInfo
 from inspect_coco.results.summary import RunResult
 from inspect_coco.runner.arm import ArmRun, TaskRun
-from inspect_coco.runner.describe import Run, describe
+from inspect_coco.runner.describe import UNCHECKED, Findings, Run, describe
 from inspect_coco.runner.feed import Feed
 from inspect_coco.runner.inspect_task import inspect_task
 from inspect_coco.runner.pace import Pace
@@ -62,23 +62,17 @@ class Evaluation:
         for log in await find_logs(self._log_dir, self._damaged):
             self._earlier[log.info.fingerprint].append(log)
 
-    async def add(
-        self,
-        position: int,
-        arms: Sequence[Arm],
-        causes: tuple[Cause, ...] = (),
-        skipped: SkipReason | None = None,
-    ) -> None:
+    async def add(self, position: int, arms: Sequence[Arm], found: Findings = UNCHECKED) -> None:
         """The arms start together, so that a change in the model or the load hits them alike."""
         task, runs = self._tasks[position], []
         async with self._turn:
             for arm in arms:
-                own = causes if arm == "skill" else ()
-                info = describe(self._run, task.stage.for_arm(arm), position, arm, own, skipped)
-                same = () if skipped else self._earlier[info.fingerprint]
+                own = found if arm == "skill" else UNCHECKED
+                info = describe(self._run, task.stage.for_arm(arm), position, arm, own)
+                same = () if info.skipped else self._earlier[info.fingerprint]
                 reused = await find_reusable(info, same, self._damaged)
                 runs.append(ArmRun(task, info, reused, on_start=self._feed.task_started))
-                if not skipped:
+                if not info.skipped:
                     self._observer.expect(info.epochs if info.target is None else None)
         while self._damaged:
             self._observer.say(f"Passed over {self._damaged.pop()}")

@@ -12,9 +12,9 @@ from inspect_coco.agents.base import Agent
 from inspect_coco.errors import BadInput, Problem
 from inspect_coco.results.lift import load_counts
 from inspect_coco.results.logs import list_logs
-from inspect_coco.results.records import Cause, LogInfo
+from inspect_coco.results.records import LogInfo
 from inspect_coco.results.summary import EXIT_CODES, RunResult
-from inspect_coco.runner.describe import Run, refusal
+from inspect_coco.runner.describe import UNCHECKED, Findings, Run, refusal
 from inspect_coco.runner.evaluation import Evaluation, Observer
 from inspect_coco.runner.options import RunOptions, SandboxOptions
 from inspect_coco.runner.pace import Pace
@@ -22,12 +22,12 @@ from inspect_coco.runner.signals import stop_on_signals
 from inspect_coco.runner.skill_use import add_baseline
 from inspect_coco.runner.stage import Stage, open_stages, plan_stages
 from inspect_coco.stats.lift import often_unloaded
-from inspect_coco.stats.sequential import MAX_CAP
+from inspect_coco.stats.sequential import MAX_CAP, StoppingRule
 from inspect_coco.tasks.model import Task
 from inspect_coco.tasks.settings import BUILT_IN
 
-# Proves a task before an agent is paid for, and gives the causes found.
-Check = Callable[[Stage], Awaitable[tuple[Cause, ...]]]
+# Proves a task before an agent is paid for.
+Check = Callable[[Stage], Awaitable[Findings]]
 
 
 @dataclass(frozen=True)
@@ -66,12 +66,11 @@ async def run_tasks(
 
     async def add_task(position: int, stage: Stage) -> None:
         if refused := refusal(stage):
-            return await evaluation.add(position, ["skill"], (refused[1],), refused[0])
-        causes = await check(stage) if check else ()
-        if any(not cause.warning for cause in causes):
-            return await evaluation.add(position, ["skill"], causes, "unsound")
-        lift = options.lift and stage.task.bundles
-        await evaluation.add(position, ["skill", "baseline"] if lift else ["skill"], causes)
+            found = Findings((refused[1],), refused[0])
+        else:
+            found = await check(stage) if check else UNCHECKED
+        lift = options.lift and stage.task.bundles and not found.skipped
+        await evaluation.add(position, ["skill", "baseline"] if lift else ["skill"], found)
 
     async def add_tasks() -> None:
         await asyncio.gather(*(add_task(*pair) for pair in enumerate(stages)))
@@ -124,6 +123,11 @@ def _warnings(stages: Sequence[Stage], agent: Agent, options: RunOptions) -> lis
     warnings = []
     if options.max_tokens and not agent.observable:
         warnings.append("Warning: this agent reports no tokens, so --max-tokens cannot stop it.")
+    if options.target and not StoppingRule(options.target, options.cap).can_show_reliable:
+        warnings.append(
+            f"Warning: {options.cap} epochs are too few to show a rate above {options.target:g}, "
+            "even if all pass. Raise --epochs."
+        )
     for stage in stages:
         task, idd = stage.task, stage.idd
         notes = list(task.warnings)

@@ -11,6 +11,12 @@ _SUMMING_UP = re.compile(r"\bexit\s+\"?\$|^\s*exit\b")
 _NAME_LENGTH = 100
 
 
+def quoted_line(checks: Sequence[str], script: Sequence[str]) -> str:
+    """The line of test.sh that failed, for a test that printed nothing."""
+    match = re.fullmatch(r"test\.sh, line (\d+)", checks[0]) if checks else None
+    return f"`{script[int(match[1]) - 1].strip()}`" if match else ""
+
+
 def failed_checks(notes: str, script: Sequence[str], output: str) -> tuple[str, ...]:
     """`notes` is what the guard wrote down; `script` holds the lines of test.sh."""
     tests, lines = [], []

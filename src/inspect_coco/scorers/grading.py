@@ -12,7 +12,7 @@ from inspect_coco.box.shell import array, library, quote
 from inspect_coco.errors import EpochError
 from inspect_coco.results.records import Label
 from inspect_coco.scorers.changes import MAX_FILE_BYTES, MAX_FILES, Work, read_work
-from inspect_coco.scorers.failures import failed_checks
+from inspect_coco.scorers.failures import failed_checks, quoted_line
 from inspect_coco.scorers.kit import GUARD, Kit, listed_hashes
 from inspect_coco.scorers.rewards import (
     MAX_REWARD_BYTES,
@@ -95,7 +95,9 @@ async def grade(box: Box, kit: Kit, env: Mapping[str, str]) -> Grade:
     if result.passed:
         return result
     notes = box.secrets.mask(found.get("failures", ""))
-    return replace(result, failed_checks=failed_checks(notes, kit.script_lines, output))
+    checks = failed_checks(notes, kit.script_lines, output)
+    reason = result.reason or ("" if output.strip() else quoted_line(checks, kit.script_lines))
+    return replace(result, failed_checks=checks, reason=reason)
 
 
 def guard_prelude(box: Box, kit: Kit) -> str:

@@ -89,6 +89,10 @@ class StoppingRule:
             if total == self.cap or any(self._stop_at(k, total) for k in range(total + 1))
         )
 
+    @property
+    def can_show_reliable(self) -> bool:
+        return self._passes_needed[self.cap] <= self.cap
+
     def decide(self, outcomes: Sequence[Outcome]) -> Decision:
         """Read the outcomes up to the first stop, or the first that is pending.
 
