@@ -4,12 +4,10 @@ import json
 import os
 import re
 import runpy
-import shlex
 import shutil
 import subprocess
 import sys
 import tomllib
-from pathlib import Path
 
 import click
 import jsonschema
@@ -19,22 +17,7 @@ import yaml
 from inspect_coco.cli import main
 from support import docker
 from support.cli import coco, run
-
-ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
-
-
-def shown_commands(page):
-    text = page.read_text().replace("\\\n", " ")
-    lines = re.findall(
-        r"^(?:\$ |- run: )?(?:\.venv/bin/)?(inspect(?:-coco)? [a-z].*)$",
-        "\n".join(re.findall(r"^```\w*\n(.*?)^```", text, re.M | re.S)),
-        re.M,
-    )
-    return [shlex.split(re.split(r" [>|]", line)[0], comments=True) for line in lines]
-
-
-COMMANDS = [command for page in PAGES for command in shown_commands(page)]
+from support.manual import COMMANDS, PAGES, ROOT
 
 
 @pytest.mark.parametrize("command", [c for c in COMMANDS if c[0] == "inspect-coco"], ids=" ".join)
