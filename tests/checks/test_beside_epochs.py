@@ -61,3 +61,19 @@ def test_ctrl_c_during_a_check_keeps_the_epochs_and_logs_every_task(tmp_path, ag
     result = finish(process, timeout=120)
     assert (result.code, result.outcomes("first")[0]) == (3, "pass")
     assert result.tasks["second"]["diagnosis"] == "not_measured"
+
+
+def test_a_doubted_task_holds_back_no_epoch_while_others_are_checked(tmp_path):
+    """The last task's check ends only once the third's epoch has run."""
+    make_task(tmp_path / "1-first", f"{ask('put', 'began')}; {SOLVE}")
+    doubted = f"{wait_for('began')}; {NUMBER_THIS_TRIAL}; grep bye out.txt"
+    make_task(tmp_path / "2-doubted", SOLVE, doubted, LIMITS, SOLVED)
+    third = f"{wait_for('n10')}; sleep 0.5; {TEST}"
+    make_task(
+        tmp_path / "3-third", f"{ask('put', 'ran')}; {SOLVE}", third, LIMITS, {"setup.sh": ":"}
+    )
+    last = f"{wait_for('ran')}; {ask('put', 'saw')}; {TEST}"
+    make_task(tmp_path / "4-last", SOLVE, last, LIMITS, {"setup.sh": ":"})
+    seen = run_beside_store(".", *OBEY, "--epochs", 1, "--jobs", 2, cwd=tmp_path)
+    assert [task["passed"] for task in seen["run"]["tasks"]] == [1, 0, 1, 1]
+    assert seen["history"].count(["put", "saw"]) == 3

@@ -1,11 +1,10 @@
 import signal
-import time
 
 import psutil
 import pytest
 
 from support import bwrap
-from support.cli import OBEY, SOLVE, TEST, coco, finish, make_task, run, start
+from support.cli import OBEY, SOLVE, TEST, await_children, coco, finish, make_task, run, start
 
 SOLVED = {"solution/solve.sh": SOLVE}
 ASK = "Write hello to out.txt."
@@ -86,11 +85,7 @@ def test_no_agent_is_paid_for_when_the_runner_is_missing(tmp_path, embedded):
 def test_ctrl_c_ends_the_sandboxes_and_proves_nothing(tmp_path):
     make_task(tmp_path / "slow", test="sleep 597")
     process = start("check", "slow", *bwrap.flags(), "--format", "json", cwd=tmp_path)
-    sleepers = []
-    while not sleepers and process.poll() is None:
-        time.sleep(0.2)
-        children = psutil.Process(process.pid).children(recursive=True)
-        sleepers = [p for p in children if p.as_dict(["cmdline"])["cmdline"] == ["sleep", "597"]]
+    sleepers = await_children(process, 1, lambda argv: argv == ["sleep", "597"])
     process.send_signal(signal.SIGINT)
     result = finish(process, timeout=120)
     assert (result.code, result.tasks["slow"]["error"]) == (3, "interrupted")

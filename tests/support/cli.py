@@ -4,9 +4,13 @@ import json
 import os
 import subprocess
 import sys
+import time
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from textwrap import dedent
+
+import psutil
 
 COMMAND = [sys.executable, "-m", "inspect_coco"]
 # An agent that does what its instruction says, when the instruction is a bash script.
@@ -68,6 +72,19 @@ def finish(process, stdin=None, timeout=600):
         process.kill()
     assert "Traceback (most recent call last)" not in err, err
     return Result(process.returncode, out, err)
+
+
+def await_children(process, count, wanted):
+    """The processes below a command whose arguments are `wanted`, once there are that many."""
+    while process.poll() is None:
+        time.sleep(0.2)
+        found = []
+        for child in psutil.Process(process.pid).children(recursive=True):
+            with suppress(psutil.Error):
+                found += [child] if wanted(child.cmdline()) else []
+        if len(found) >= count:
+            return found
+    raise AssertionError(finish(process))
 
 
 def coco(*arguments, cwd, env=None):

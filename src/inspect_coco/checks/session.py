@@ -64,10 +64,10 @@ class Prover:
         self._cores = Cores(pace.jobs)
         # A task holds its packed files while it is under way.
         self._under_way = asyncio.Semaphore(self._cores.count)
+        self._quick_checks: set[asyncio.Event] = set()
 
     async def thoroughly(self, stage: Stage) -> Proof:
-        async with self._pace.quiet():
-            return self._conclude(stage, await self._prove(stage, THOROUGH))
+        return self._conclude(stage, await self._with_no_epoch(stage))
 
     async def quickly(self, stage: Stage) -> Proof:
         """Beside the epochs of other tasks. Their load alone never gets this one refused."""
@@ -76,20 +76,31 @@ class Prover:
             return Proof(causes)
         if memory.was_unsound():
             return await self.thoroughly(stage)
-        # One job means one thing at a time.
-        async with pace.quiet() if pace.jobs == 1 else nullcontext():
-            proof = await self._prove(stage, QUICK)
+        self._quick_checks.add(ended := asyncio.Event())
+        try:
+            # One job means one thing at a time.
+            async with pace.quiet() if pace.jobs == 1 else nullcontext():
+                proof = await self._prove(stage, QUICK)
+        finally:
+            self._quick_checks.remove(ended)
+            ended.set()
         doubted = [c for c in proof.causes if c.code in _LOAD_MAY_CAUSE and not c.warning]
         if doubted and pace.has_started:
             name, code = stage.task.name, doubted[0].code
             pace.say(f"{name} looks unsound ({code}), and is checked again once no epoch runs.")
-            async with pace.quiet():
-                again = await self._prove(stage, THOROUGH)
+            again = await self._with_no_epoch(stage)
             if again.soundness == "sound":
                 proof = replace(again, causes=(_only_under_load(doubted[0]), *again.causes))
             elif again.soundness == "unsound" or pace.stopped:
                 proof = again
         return self._conclude(stage, proof)
+
+    async def _with_no_epoch(self, stage: Stage) -> Proof:
+        # Epochs are held back from here on, so this must not queue behind the other checks.
+        while self._quick_checks:
+            await next(iter(self._quick_checks)).wait()
+        async with self._pace.quiet():
+            return await self._prove(stage, THOROUGH)
 
     async def _prove(self, stage: Stage, depth: Depth) -> Proof:
         pace, proof = self._pace, None
@@ -120,5 +131,5 @@ def _only_under_load(cause: Cause) -> Cause:
 
 def _in_short(proof: Proof) -> str:
     details = [cause.code for cause in proof.causes] + [proof.error or ""]
-    said = ", ".join(filter(None, details))[:300]
+    said = ", ".join(filter(None, details)).partition("\n")[0].removesuffix(":")[:300]
     return proof.soundness.replace("_", " ") + (f" ({said})" if said else "")
