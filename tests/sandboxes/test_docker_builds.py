@@ -2,13 +2,16 @@
 
 import secrets
 import signal
-import time
+import subprocess
+import sys
+import tempfile
 
 import psutil
 import pytest
 
+from inspect_coco.sandboxes.docker import ownership
 from support import docker
-from support.cli import OBEY, SOLVE, finish, run, start, write
+from support.cli import OBEY, SOLVE, await_children, finish, run, start, write
 from support.harbor_tasks import SOLVED, rewarding
 
 pytestmark = pytest.mark.docker
@@ -34,17 +37,24 @@ def test_a_shared_image_is_tried_once_and_its_failure_stops_no_other_task(tmp_pa
     assert (result.code, result.outcomes("sound")) == (3, ["pass"])
     assert all("went wrong" in result.tasks[name]["epochs"][0]["reason"] for name in "abc")
     assert result.err.count("Building ") == 2
+    assert all(f"{name}: could not build the image\n" in result.err for name in "abc")
+    assert "Dockerfile" in result.tasks["a"]["next_step"]
+
+
+def test_only_a_dead_runs_build_folder_is_removed(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    killed = f"import os, {ownership.__name__} as o\nwith o.scratch_folder(): os._exit(0)"
+    subprocess.run([sys.executable, "-c", killed], env={"TMPDIR": tmp_path}, check=True)
+    with ownership.scratch_folder() as alive:
+        assert len(ownership.remove_dead_scratch()) == 1
+        assert [*map(str, tmp_path.iterdir())] == [alive]
 
 
 def test_four_builds_run_at_once_and_ctrl_c_ends_them(tmp_path):
     for number in range(6):
         with_image(tmp_path / str(number), f"sleep 100 # {secrets.token_hex(8)}")
     process = start("run", ".", *FLAGS, cwd=tmp_path)
-    builds = []
-    while len(builds) < 4 and process.poll() is None:
-        time.sleep(0.2)
-        children = psutil.Process(process.pid).children()
-        builds = [c for c in children if "build" in (c.as_dict(["cmdline"])["cmdline"] or ())]
+    await_children(process, 4, lambda argv: argv[1:2] == ["build"] and argv[0].endswith("docker"))
     everything = psutil.Process(process.pid).children(recursive=True)
     process.send_signal(signal.SIGINT)
     result = finish(process, timeout=60)

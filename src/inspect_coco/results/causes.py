@@ -23,6 +23,7 @@ _MOST_CHECKS = 3
 _RESUME = "then run again with --resume."
 _ERROR_FIXES = {
     "sandbox": f"See what inspect-coco doctor says about the sandbox, {_RESUME}",
+    "image": f"Fix the image's name or Dockerfile, or its build_timeout_sec, {_RESUME}",
     "setup": f"Fix the set-up (try it with inspect-coco shell), {_RESUME}",
     "rate_limit": f"Lower --jobs or wait for the quota, {_RESUME}",
     "overloaded": f"Wait for the provider to recover, {_RESUME}",

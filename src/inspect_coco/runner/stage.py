@@ -178,6 +178,7 @@ def prepare(stage: Stage, say: Say) -> None:
         stage.prepared = stage.backend.prepare(stage.request, say)
     except EpochError as error:
         stage.failure = EpochError(error.code, stage.secrets.mask(str(error)))
+        say(f"{stage.task.name}: {str(stage.failure).splitlines()[0].removesuffix(':')}")
 
 
 def _prepare_all(stages: Sequence[Stage], jobs: int, say: Say) -> None:

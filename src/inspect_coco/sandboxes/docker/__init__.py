@@ -62,11 +62,12 @@ def prepare(request: SandboxRequest, say: Callable[[str], None]) -> Prepared:
 
 def remove_leftovers() -> list[str]:
     from inspect_coco.sandboxes.docker.engine import EngineError, find_engine
-    from inspect_coco.sandboxes.docker.ownership import OWNER, is_dead, remove
+    from inspect_coco.sandboxes.docker.ownership import OWNER, is_dead, remove, remove_dead_scratch
 
+    folders = remove_dead_scratch()
     if missing():
-        return []
+        return folders
     try:
-        return remove(find_engine(), OWNER, lambda labels: is_dead(labels[OWNER]))
+        return folders + remove(find_engine(), OWNER, lambda labels: is_dead(labels[OWNER]))
     except EngineError as error:
         raise NotReady(f"leftovers could not be removed: {error}") from error

@@ -6,7 +6,6 @@ import hashlib
 import os
 import shutil
 import subprocess
-import tempfile
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -16,7 +15,7 @@ from typing import Any
 
 from inspect_coco.errors import EpochError
 from inspect_coco.filetree import FileTree, scan
-from inspect_coco.sandboxes.docker import builds
+from inspect_coco.sandboxes.docker import builds, ownership
 from inspect_coco.sandboxes.docker.engine import RESERVED, Engine, EngineError, last_lines
 from inspect_coco.sandboxes.request import PROGRAMS_DIR, Program, SandboxRequest
 
@@ -134,7 +133,7 @@ class Images:
         tag = f"inspect-coco/{kind}:{digest.hexdigest()[:24]}"
 
         def build() -> None:
-            with tempfile.TemporaryDirectory(prefix="inspect-coco-") as scratch:
+            with ownership.scratch_folder() as scratch:
                 context, file = Path(scratch, "context"), Path(scratch, "Dockerfile")
                 context.mkdir()
                 fill(context)
@@ -155,7 +154,7 @@ class Images:
                     flags.append(f"--file={file}")
                 command = ["build", f"--tag={tag}", *flags, *options, str(context)]
                 # Without this, a builder that runs in a container keeps the image to itself.
-                self._run(f"build {what}", command, {"BUILDX_DEFAULT_LOAD": "1", **env})
+                self._run("build the image", command, {"BUILDX_DEFAULT_LOAD": "1", **env})
 
         return self._once(tag, f"Building {what}", build)
 
@@ -185,9 +184,9 @@ class Images:
         try:
             result = builds.run(self.engine.cli(*arguments), {**os.environ, **(env or {})}, timeout)
         except subprocess.TimeoutExpired as error:
-            raise EpochError("sandbox", f"could not {goal} in {timeout:g} s") from error
+            raise EpochError("image", f"could not {goal} in {timeout:g} s") from error
         if result.returncode:
-            raise EpochError("sandbox", f"could not {goal}:\n{last_lines(result)}")
+            raise EpochError("image", f"could not {goal}:\n{last_lines(result)}")
 
 
 def _copy(tree: FileTree, folder: Path) -> None:

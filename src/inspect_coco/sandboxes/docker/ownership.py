@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import json
 import os
+import shutil
 import socket
+import tempfile
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import psutil
 
@@ -14,6 +17,7 @@ from inspect_coco.sandboxes.docker.engine import Engine, EngineError
 
 OWNER = "inspect-coco.owner"
 SANDBOX = "inspect-coco.sandbox"
+_SCRATCH = "inspect-coco-build-"
 _GONE, _BUSY = 404, 409
 
 
@@ -38,6 +42,23 @@ def is_dead(label: str) -> bool:
         return True
     except (psutil.AccessDenied, ValueError):
         return False
+
+
+@contextmanager
+def scratch_folder() -> Iterator[str]:
+    with tempfile.TemporaryDirectory(prefix=_SCRATCH) as folder:
+        Path(folder, OWNER).write_text(owner())
+        yield folder
+
+
+def remove_dead_scratch() -> list[str]:
+    removed = []
+    for label in Path(tempfile.gettempdir()).glob(f"{_SCRATCH}*/{OWNER}"):
+        with suppress(OSError, UnicodeError):
+            if label.lstat().st_uid == os.getuid() and is_dead(label.read_text()):
+                shutil.rmtree(label.parent)
+                removed.append(f"build folder {label.parent}")
+    return removed
 
 
 def with_label(label: str) -> dict[str, str]:
