@@ -32,6 +32,8 @@ class Ending:
     # Why the sandbox no longer works, if the program broke it.
     wrecked: str = ""
     stderr: str = ""
+    # The program's own time, without the set-up around it.
+    seconds: float | None = None
 
 
 async def stream(
@@ -47,8 +49,10 @@ async def stream(
     """
     command = replace(command, stdin=f"{command.stem}.in")
     lines = _Lines(box, command, on_line)
+    started = time.monotonic()
     try:
         finished = await (_run(box, command, stdin) if not done else _watch(lines, stdin, done))
+        seconds = time.monotonic() - started
         if finished is None:
             await box.kill_strays(command.user)
         found = finished.sections if finished else {}
@@ -65,7 +69,9 @@ async def stream(
     stderr = box.tail(found["stderr"], _STDERR_BYTES)
     if finished is None:
         return Ending(stopped=True, stderr=stderr)
-    return Ending(finished.exit_code, finished.timed_out, finished.flooded, stderr=stderr)
+    return Ending(
+        finished.exit_code, finished.timed_out, finished.flooded, stderr=stderr, seconds=seconds
+    )
 
 
 async def _run(box: Box, command: Command, stdin: bytes) -> Finished:

@@ -44,7 +44,7 @@ def make_record(
         attempts=attempts,
         reward=overall(rewards) if rewards else None,
         seconds=round(seconds, 3),
-        agent_seconds=round(trial.agent_seconds, 3),
+        agent_seconds=round((result and result.ending.seconds) or trial.agent_seconds, 3),
         failed_checks=_as_many_as_fit(grade.failed_checks),
         files_written=_as_many_as_fit(c.path for c in grade.work.changes if c.status != "deleted"),
         work_digest=grade.work.digest,

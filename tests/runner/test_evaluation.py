@@ -3,7 +3,7 @@ from dataclasses import replace
 
 from inspect_ai.log import read_eval_log
 
-from inspect_coco.agents import make_agent
+from inspect_coco.agents import make_agent, scripted
 from inspect_coco.checks import checks_before_run
 from inspect_coco.reports.progress import Progress
 from inspect_coco.runner import feed
@@ -12,6 +12,18 @@ from inspect_coco.runner.run import run_tasks
 from inspect_coco.tasks.load import Selection, load_tasks
 from support.agent_clis import options_from
 from support.cli import SOLVE, make_task, write
+
+
+def test_the_agents_time_leaves_out_installing_the_skill(embedded, tmp_path, monkeypatch):
+    """Or --lift would charge it to the skill."""
+    monkeypatch.setattr(scripted, "install_plainly", lambda *_: asyncio.sleep(1))
+    monkeypatch.setenv("INSPECT_DISPLAY", "none")
+    tasks = load_tasks(Selection([make_task(tmp_path / "task")], overrides={"epochs": 1}))
+    where = replace(options_from(embedded), log_dir=str(tmp_path / "logs"))
+    agent = make_agent("command", SOLVE)
+    ended = asyncio.run(run_tasks(tasks, agent, where, RunOptions(), Progress(), None))
+    (epoch,) = ended.results.tasks[0].main.epochs
+    assert 0 < epoch.agent_seconds <= epoch.seconds - 1
 
 
 def test_a_run_that_takes_several_evals_has_every_task_and_arm(embedded, tmp_path, monkeypatch):
