@@ -62,6 +62,8 @@ def main() -> None:
         _load_dotenv()
     # Inspect would load a .env from any folder above this one, and draw its own display.
     os.environ.update(PYTHON_DOTENV_DISABLED="1", INSPECT_DISPLAY="none")
+    # Pydantic would read every installed package's entry points.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
 
 
 def _load_dotenv() -> None:

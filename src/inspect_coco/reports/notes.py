@@ -95,7 +95,9 @@ def by_urgency(results: RunResult) -> list[tuple[str, TaskResult]]:
 
 def noted_tasks(results: RunResult) -> list[tuple[str, TaskResult, list[Note]]]:
     """The tasks that there is something to say about, the most urgent first."""
-    return [(name, t, found) for name, t in by_urgency(results) if (found := task_notes(t))]
+    # After Ctrl-C, the table says all there is to say of those that never began.
+    begun = (named for named in by_urgency(results) if named[1].main.epochs or named[1].causes)
+    return [(name, task, found) for name, task in begun if (found := task_notes(task))]
 
 
 def next_steps(tasks: Iterable[tuple[str, TaskResult]]) -> list[str]:

@@ -9,6 +9,7 @@ from collections.abc import AsyncIterator, Awaitable, Iterable, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import TypeVar
+from zipfile import BadZipFile
 
 import fsspec  # type: ignore[import-untyped]
 from inspect_ai.log import (
@@ -206,6 +207,8 @@ def _counts(header: EvalLog) -> Counts | None:
 def _unreadable(location: str, error: Exception) -> Problem:
     if isinstance(error, FileNotFoundError):
         return Problem(location, "not found")
+    if isinstance(error, BadZipFile) or "EOCD" in str(error):
+        return Problem(location, "cannot be read as an Inspect log: it is cut short, or no log")
     return Problem(location, f"cannot be read as an Inspect log: {error}")
 
 

@@ -76,6 +76,8 @@ class TaskResult:
         vague = self.diagnosis in ("instruction_issue", "mixed") and self.info.idd.readable
         if self.causes and not (vague and self.causes[0].code == "failing_check"):
             return self.causes[0].next_step
+        if not (self.complete or self.main.errors):
+            return "Run again with --resume."
         if self.complete and (cap := self.main.cap_to_go_on):
             return f"To settle the target, run again with --resume --epochs {cap}."
         if self.verdict == "reliable" and self.diagnosis == "healthy":

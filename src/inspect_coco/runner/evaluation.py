@@ -33,7 +33,7 @@ class Observer(Protocol):
     def say(self, message: str) -> None: ...
 
     def expect(self, epochs: int | None) -> None:
-        """More epochs are about to run: this many, or an unknown number."""
+        """This many more epochs are to run, or fewer if it is negative. None is not knowing."""
 
     def epoch_finished(self, info: LogInfo, record: EpochRecord) -> None: ...
 
@@ -72,8 +72,6 @@ class Evaluation:
                 same = () if info.skipped else self._earlier[info.fingerprint]
                 reused = await find_reusable(info, same, self._damaged)
                 runs.append(ArmRun(task, info, reused, on_start=self._feed.task_started))
-                if not info.skipped:
-                    self._observer.expect(info.epochs if info.target is None else None)
         while self._damaged:
             self._observer.say(f"Passed over {self._damaged.pop()}")
         self._feed.add(

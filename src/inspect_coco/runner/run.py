@@ -12,7 +12,7 @@ from inspect_coco.agents.base import Agent
 from inspect_coco.errors import BadInput, Problem
 from inspect_coco.results.lift import load_counts
 from inspect_coco.results.logs import list_logs
-from inspect_coco.results.records import LogInfo
+from inspect_coco.results.records import Arm, LogInfo
 from inspect_coco.results.summary import EXIT_CODES, RunResult
 from inspect_coco.runner.describe import UNCHECKED, Findings, Run, refusal
 from inspect_coco.runner.evaluation import Evaluation, Observer
@@ -64,13 +64,20 @@ async def run_tasks(
     check = checker(pace) if checker else None
     evaluation = Evaluation(Run(agent, options, len(stages)), stages, where.log_dir, pace, observer)
 
+    def expect(stage: Stage, arms: int) -> None:
+        observer.expect(None if options.target else arms * stage.task.settings.epochs)
+
     async def add_task(position: int, stage: Stage) -> None:
         if refused := refusal(stage):
-            found = Findings((refused[1],), refused[0])
-        else:
-            found = await check(stage) if check else UNCHECKED
-        lift = options.lift and stage.task.bundles and not found.skipped
-        await evaluation.add(position, ["skill", "baseline"] if lift else ["skill"], found)
+            return await evaluation.add(position, ["skill"], Findings((refused[1],), refused[0]))
+        arms: list[Arm] = (
+            ["skill", "baseline"] if options.lift and stage.task.bundles else ["skill"]
+        )
+        expect(stage, len(arms))
+        found = await check(stage) if check else UNCHECKED
+        if found.skipped:
+            expect(stage, -len(arms))
+        await evaluation.add(position, ["skill"] if found.skipped else arms, found)
 
     async def add_tasks() -> None:
         await asyncio.gather(*(add_task(*pair) for pair in enumerate(stages)))
@@ -78,6 +85,7 @@ async def run_tasks(
     async def add_forced_arms(infos: Sequence[LogInfo]) -> None:
         for info in infos:
             say(f"{info.name}: the skill often went unloaded; forcing it.")
+            expect(stages[info.position], 1)
             await evaluation.add(info.position, ["forced"])
 
     async with open_stages([*ready, *baselines], where, say):
