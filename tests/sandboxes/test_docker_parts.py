@@ -13,7 +13,7 @@ from inspect_coco.sandboxes import docker
 from inspect_coco.sandboxes.base import Output
 from inspect_coco.sandboxes.docker import ownership
 from inspect_coco.sandboxes.docker.engine import find_engine
-from inspect_coco.sandboxes.docker.execution import MarkedStream
+from inspect_coco.sandboxes.docker.supervisor import MarkedStream
 
 MARK = b"\x1eabcdef"
 NOISE = st.lists(st.sampled_from([b"\x1e", b"\x1eab", b"\x1eabcde", b"x", b"\xff", b"12"]))

@@ -64,6 +64,11 @@ FAULTS = {
     "idle": Fault(":", "fail"),
     "crashes-after-solving": Fault(f"{SOLVE}; exit 9", "pass", ("crashed",)),
     "crashes-with-127": Fault("no-such-program", "fail", ("crashed",)),
+    "writes-its-own-head": Fault(
+        f"{SOLVE}; mkdir -p ~/.local/bin; for d in /usr/local/bin ~/.local/bin; do "
+        "ln -s /bin/false $d/head; done; true",
+        "pass",
+    ),
     "killed-by-signal": Fault("kill -SEGV $$", "fail", ("crashed",)),
     # Outages and rate limits.
     "reports-outage": Fault("echo 'provider says 429' >&2; exit 75", "error"),

@@ -24,6 +24,8 @@ from inspect_coco.secrets import Secrets
 
 # Our own files in the sandbox.
 CONTROL = "/var/tmp/.inspect-coco"
+# Runs every script. It is told its input's length, so a provider need not end that input.
+LOADER = ("bash", "-c", 'read -r n bytes; IFS= read -r -N "$n" s; exec 8<&0 </dev/null; eval "$s"')
 # For housekeeping that takes milliseconds, unless a machine is badly overloaded.
 SCRIPT_TIMEOUT = 300.0
 TAIL_BYTES = 64 << 10
@@ -85,7 +87,7 @@ class Box:
         user: str | None = None,
         timeout: float = SCRIPT_TIMEOUT,
     ) -> dict[str, str]:
-        """Run bash with lib.sh's functions and `payload` as its input, and return its sections.
+        """Run bash with lib.sh's functions, of which `payload` prints that. Gives its sections.
 
         Raises Wrecked if it stops early or hangs, and EpochError if the sandbox is out of reach.
         """
@@ -101,7 +103,7 @@ class Box:
         # Only a few at once, or a wide run would hold a chunk in memory for each of its epochs.
         async with _large_uploads.setdefault(asyncio.get_running_loop(), asyncio.Semaphore(3)):
             for offset in range(0, archive.size, CHUNK):
-                body = f"mkdir -p -m 777 {CONTROL} && cat >>{path} || exit"
+                body = f"mkdir -p -m 777 {CONTROL} && payload >>{path} || exit"
                 await self.script(body, payload=archive.read(offset), user=user)
         return path, b""
 
@@ -179,11 +181,11 @@ class Box:
             f"mark={mark} control={CONTROL} known={quote(self.known_pids)}\n"
             f"{library(_LIBRARY)}{body}\nsection end"
         )
-        argv = ["bash", "-c", f'IFS= read -r -N {len(script)} s; eval "$s"']
+        sizes = f"{len(script)} {len(payload)}\n"
         try:
             result = await self.sandbox.exec(
-                argv,
-                input=script.encode("ascii") + payload,
+                list(LOADER),
+                input=(sizes + script).encode("ascii") + payload,
                 # Once we know the working directory, we do not count on its still being there.
                 cwd=None if self.workdir == "." else "/",
                 user=user,

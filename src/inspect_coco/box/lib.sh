@@ -5,10 +5,16 @@
 # Starts a named part of the output. `mark` is random, so that no file's content can do the same.
 section() { printf '\n%s %s\n' "$mark" "$1"; }
 
-# unpack ARCHIVE FOLDER, where an archive of "-" is on standard input.
+# The bytes that came with this script. They can be read once. A task may be to write a `head`.
+payload() { PATH=/usr/bin:/bin:$PATH head -c "$bytes" <&8; }
+
+# unpack ARCHIVE FOLDER, where an archive of "-" is the payload.
 unpack() {
-  tar -xpof "$1" -C "$2" || return
-  [[ $1 == - ]] || rm -f "$1"
+  if [[ $1 == - ]]; then
+    payload | tar -xpof - -C "$2"
+  else
+    tar -xpof "$1" -C "$2" && rm -f "$1"
+  fi
 }
 
 # Sets `parent` for each live process, and `ours` for this script's own line of ancestors.
@@ -27,12 +33,16 @@ list_processes() {
   for ((pid = $$; pid > 0; pid = ${parent[pid]:-0})); do ours[pid]=1; done
 }
 
-# The host hands these back as `known`.
+# The host hands these back as `known`. A shell that waits for our next script may come to run
+# the agent, and so is not among them.
 show_processes() {
   local pid
   list_processes
   section known
-  for pid in "${!parent[@]}"; do [[ ${ours[pid]} ]] || printf '%s ' "$pid"; done
+  for pid in "${!parent[@]}"; do
+    [[ ${ours[pid]} ]] || { [[ ${parent[pid]} == 0 ]] && runs_our_script "$pid"; } ||
+      printf '%s ' "$pid"
+  done
 }
 
 # Sets `strays`: processes that neither the sandbox nor its set-up started, nor their children.
@@ -79,7 +89,7 @@ supervise() {
   # An agent's `pkill bash` must not end its own supervision. Children do not inherit handlers.
   trap : HUP INT TERM
   exec 9< <(
-    exec 2>/dev/null
+    exec 2>/dev/null 8<&-
     trap : HUP INT TERM
     set -m
     start <"$2" >"$1.out" 2>"$1.err" &

@@ -80,7 +80,7 @@ async def _run(box: Box, command: Command, stdin: bytes) -> Finished:
         f"section stdout; [[ ! -s {stem}.out ]] || head -c {_FIRST_READ} {stem}.out\n"
         f"show stderr {stem}.err {_STDERR_BYTES}"
     )
-    before = f"cat >{stem}.in || exit" if stdin else f": >{stem}.in || exit"
+    before = f"payload >{stem}.in || exit" if stdin else f": >{stem}.in || exit"
     # The program may kill its supervisor, as with `kill -9 -1`, and still be at work.
     with suppress(Wrecked):
         finished = await box.run(command, before=before, after=after, payload=stdin)

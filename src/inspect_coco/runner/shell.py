@@ -47,7 +47,7 @@ async def _furnish(trial: Trial) -> None:
     test = f"{go_home} || exit\n{guard_prelude(box, kit)}bash -c {quote(task.settings.test_cmd)}"
     rc = f"{exports(trial.env(task.test_phase))}{go_home}\nrun-test() (\n{test}\n)\n"
     # The user's shell comes from the provider, and reads only the usual file.
-    await box.script(f"cat >{_RC} && echo '. {_RC}' >>~/.bashrc || exit", payload=rc.encode())
+    await box.script(f"payload >{_RC} && echo '. {_RC}' >>~/.bashrc || exit", payload=rc.encode())
 
 
 async def _interact(trial: Trial) -> int:

@@ -39,7 +39,7 @@ def start_script(port: int = 0) -> str:
     return (
         f"section port\n"
         f"{{ printf %s {_source('py')} | python3 -IS - {port} ||\n"
-        f"printf %s {_source('pl')} | perl - {port}; }} 2>/dev/null\n"
+        f"printf %s {_source('pl')} | perl - {port}; }} 2>/dev/null 8<&-\n"
     )
 
 
@@ -161,7 +161,7 @@ class Relay:
         """None if the relay is not there."""
         body = (
             f"if {{ exec 3<>/dev/tcp/127.0.0.1/{self._port}; }} 2>/dev/null; then\n"
-            "cat >&3 || exit; section piece; base64 <&3 2>/dev/null || (($? == 1)) || exit\nfi"
+            "payload >&3 || exit; section piece; base64 <&3 2>/dev/null || (($? == 1)) || exit\nfi"
         )
         payload = b"%s\r\nContent-Length: %d\r\n\r\n%s" % (line, len(data), data)
         limit = self._limit + SCRIPT_TIMEOUT

@@ -42,15 +42,16 @@ class Channel:
                 raise engine.unreachable(error) from error
             raise
 
-    async def send_all(self, *parts: bytes) -> None:
-        """Write to the process and then end its input. It need not read everything."""
+    async def send(self, *parts: bytes, last: bool) -> None:
+        """Write to the process, which need not read everything. `last` ends its input."""
         with suppress(httpcore.NetworkError, OSError):
             for part in parts:
                 for start in range(0, len(part), _CHUNK):
                     await self._stream.write(part[start : start + _CHUNK])
-            # httpcore has no half-close. The engine accepts a bare one under TLS too.
-            with self._stream.get_extra_info("socket").dup() as raw:
-                raw.shutdown(socket.SHUT_WR)
+            if last:
+                # httpcore has no half-close. The engine accepts a bare one under TLS too.
+                with self._stream.get_extra_info("socket").dup() as raw:
+                    raw.shutdown(socket.SHUT_WR)
 
     async def frames(self) -> AsyncIterator[tuple[int, bytes]]:
         """STDOUT or STDERR, and what was written there, until the stream ends or breaks."""

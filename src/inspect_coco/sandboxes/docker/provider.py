@@ -26,7 +26,7 @@ from inspect_coco.sandboxes.docker import compose_run, container, ownership
 from inspect_coco.sandboxes.docker.channel import Channel
 from inspect_coco.sandboxes.docker.config import DockerConfig
 from inspect_coco.sandboxes.docker.engine import Engine, EngineError, find_engine
-from inspect_coco.sandboxes.docker.execution import execute
+from inspect_coco.sandboxes.docker.execution import Executor
 from inspect_coco.sandboxes.request import SandboxRequest
 
 logger = logging.getLogger(__name__)
@@ -45,6 +45,7 @@ class DockerSandbox(CommandSandbox):
         self._config = config
         self._lifeline: Channel | None = None
         self.name = f"inspect-coco-{secrets.token_hex(6)}"
+        self._executor = Executor(engine, self.name)
 
     @classmethod
     async def sample_init(
@@ -108,7 +109,7 @@ class DockerSandbox(CommandSandbox):
     async def _execute(self, command: Command) -> int | None:
         cwd = posixpath.join(self._config.workdir, command.cwd or "")
         try:
-            return await execute(self._engine, self.name, command, cwd)
+            return await self._executor.execute(command, cwd)
         except EngineError as error:
             if error.status is None:
                 raise
@@ -145,6 +146,7 @@ class DockerSandbox(CommandSandbox):
                 _live.discard(self)
             except EngineError as error:
                 logger.warning("Could not remove the sandbox %s: %s", self.name, error)
+            await self._executor.close()
             if self._lifeline:
                 await self._lifeline.close()
 

@@ -20,7 +20,7 @@ from anyio.streams.buffered import BufferedByteReceiveStream
 from inspect_coco.box.shell import quote
 from inspect_coco.sandboxes.base import Command, Output
 from inspect_coco.sandboxes.docker.channel import STDERR, STDOUT
-from inspect_coco.sandboxes.docker.execution import MarkedStream, supervised
+from inspect_coco.sandboxes.docker.supervisor import MarkedStream, supervised
 from inspect_coco.sandboxes.k8s.cluster import Cluster, ClusterError
 from inspect_coco.sandboxes.k8s.values import MAIN
 
