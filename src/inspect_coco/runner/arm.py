@@ -59,7 +59,7 @@ class ArmRun:
         self.shared = shared
         self._on_start = on_start
         self.info = info
-        self._reused = reused
+        self._reused = dict(reused)
         self._rule = None if info.target is None else StoppingRule(info.target, info.epochs)
         self._outcomes: dict[int, Outcome] = {n: old.record.passed for n, old in reused.items()}
         self._attempts: Counter[int] = Counter()
@@ -127,6 +127,7 @@ class ArmRun:
         score = None
         if old := self._reused.get(state.epoch):
             score = await restore(old, state)
+            del self._reused[state.epoch]
             self._unannounced[state.epoch] = old.record.model_copy(update={"reused": True})
         elif epoch := self._live.get(state.epoch):
             score = await epoch.score(self.shared.controls)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import gc
 from collections import defaultdict
 from collections.abc import Coroutine, Sequence
 from functools import partial
@@ -119,6 +120,9 @@ class Evaluation:
                 if log.status != "success":
                     why = log.error.message if log.error else log.status
                     self._pace.stop(f"The log of {log.eval.task} was not finished: {why}")
+            if buffered:
+                # Inspect leaves its samples in cycles, and reading them back needs their room.
+                gc.collect()
             for found in await gather(find_logs(log.location, self._damaged) for log in logs):
                 self._logs += found
         except OSError as error:
