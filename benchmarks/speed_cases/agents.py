@@ -75,7 +75,9 @@ def triggers(bench):
     few = bench.size(5, 2)
     with ModelServer() as server:
         small, large = ask(few), ask(10 * few)
-    yield within(f"`triggers` on {10 * few} queries, Claude Code", large, f"{few} queries", small, 10)
+    yield within(
+        f"`triggers` on {10 * few} queries, Claude Code", large, f"{few} queries", small, 10
+    )
 
 
 def _put_on_path(bench, program):
