@@ -14,7 +14,10 @@ _NAME_LENGTH = 100
 def quoted_line(checks: Sequence[str], script: Sequence[str]) -> str:
     """The line of test.sh that failed, for a test that printed nothing."""
     match = re.fullmatch(r"test\.sh, line (\d+)", checks[0]) if checks else None
-    return f"`{script[int(match[1]) - 1].strip()}`" if match else ""
+    # A pytest item may have such a name too, and then the number need not be one of the script's.
+    if not match or int(match[1]) > len(script):
+        return ""
+    return f"`{script[int(match[1]) - 1].strip()}`"
 
 
 def failed_checks(notes: str, script: Sequence[str], output: str) -> tuple[str, ...]:
